@@ -92,6 +92,8 @@ def _smooth_binary(m):
 def _least_squares_tree(m):
     """Two passes over the tree, with its last nodes left whole."""
     arities, weights = [level.arity for level in m.levels], [level.own[0] for level in m.levels]
+    if m.noise == "gaussian":
+        return _bridges(m.n, arities, weights)
 
     def correlate(draw, trials):
         count, variance = m.n, weights[0] ** -2
@@ -110,6 +112,28 @@ def _least_squares_tree(m):
             level += (final[:, : total.shape[1]] - total)[..., None] / level.shape[2]
             final = level.reshape(trials, -1)
         return final[:, : m.n].cumsum(axis=1)
+
+    return correlate
+
+
+def _bridges(n, arities, weights):
+    """One pass from the root down, which is enough for Gaussian noise."""
+    levels, width, total = [], 1, math.inf
+    for arity, weight in zip(arities, weights, strict=True):
+        variance = 1 / (weight**2 + 1 / total)
+        levels.append((width, arity, variance))
+        width, total = width * arity, variance * arity
+
+    def correlate(draw, trials):
+        e = draw(trials, width + 1)
+        e[:, 0], e[:, -1] = 0, math.sqrt(total) * e[:, -1]
+        for child, arity, variance in reversed(levels):
+            node = child * arity
+            for done in range(1, arity):
+                share, cut = 1 / (arity - done + 1), e[:, done * child :: node]
+                cut *= math.sqrt(variance * (1 - share))
+                cut += (1 - share) * e[:, (done - 1) * child : -1 : node] + share * e[:, node::node]
+        return e[:, 1 : n + 1]
 
     return correlate
 

@@ -26,7 +26,7 @@ class Recurrence(Factorization):
     weights = np.zeros(0)
 
     def plan(self, start: int, stop: int) -> np.ndarray:
-        """An int32 row per step: its draws (at most `state_size`), and a number for the kernel."""
+        """An int32 row per step: its draws (at most `state_size`), then numbers for the kernel."""
         return np.ones((stop - start, 2), np.int32)
 
     @property

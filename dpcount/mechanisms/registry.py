@@ -15,7 +15,7 @@ _REGISTRY = {
     "honaker": "trees.honaker:Honaker",
     "smooth-binary": "trees.smooth_binary:SmoothBinary",
     "kary-tree": "trees.digit_trees:KaryTree",
-    "least-squares-tree": "least_squares.least_squares_tree:LeastSquaresTree",
+    "least-squares-tree": "least_squares.bridges:least_squares_tree",
     "optimized": "least_squares.optimized:Optimized",
     "sqrt": "matrices.sqrt:Sqrt",
     "normalized-sqrt": "matrices.normalized_sqrt:NormalizedSqrt",

@@ -1,13 +1,16 @@
 """The GPU gives each trial what the CPU does, up to rounding. Most of this needs a GPU."""
 
 import importlib.util
+from itertools import product
 
 import pytest
 
 import dpcount as dp
 from dpcount.validation import MissingExtraError
 
-PURE = dp.PureDP(epsilon=1)
+PURE, GAUSSIAN = dp.PureDP(epsilon=1), dp.GaussianDP(mu=1)
+NAMES = ["input", "binary-tree", "honaker", "smooth-binary", "kary-tree", "sqrt", "banded", "blt"]
+RECURRENCES = [*product(NAMES, [PURE, GAUSSIAN]), ("least-squares-tree", GAUSSIAN)]
 INSTALLED = importlib.util.find_spec("numba_cuda") is not None
 needs_gpu = pytest.mark.skipif(
     not (INSTALLED and importlib.import_module("numba.cuda").is_available()), reason="no GPU"
@@ -16,13 +19,9 @@ needs_gpu = pytest.mark.skipif(
 
 @needs_gpu
 @pytest.mark.filterwarnings("ignore:.*low occupancy")
-@pytest.mark.parametrize("privacy", [PURE, dp.GaussianDP(mu=1)], ids=str)
 @pytest.mark.parametrize("n", [1, 20_003])
-@pytest.mark.parametrize(
-    "name",
-    ["input", "binary-tree", "honaker", "smooth-binary", "kary-tree", "sqrt", "banded", "blt"],
-)
-def test_every_trial_agrees_with_the_cpu(name, n, privacy):
+@pytest.mark.parametrize(("name", "privacy"), RECURRENCES, ids=str)
+def test_every_trial_agrees_with_the_cpu(name, privacy, n):
     m = dp.mechanism(name, n=n, privacy=privacy)
     cpu, gpu = (dp.simulate(m, 301, rng=1, device=device) for device in ("cpu", "cuda"))
     assert gpu.mean_squares == pytest.approx(cpu.mean_squares, rel=1e-9)

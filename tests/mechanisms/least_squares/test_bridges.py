@@ -1,0 +1,57 @@
+"""The Gaussian tree that is drawn from the root down, against least squares in dense algebra."""
+
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import dpcount as dp
+from dpcount.mechanisms.least_squares import nodes
+from dpcount.mechanisms.least_squares.least_squares_tree import LeastSquaresTree
+from dpcount.sampling import GivenNoise
+from tests.mechanisms.least_squares.test_hierarchy import check_errors, literal_strategy
+
+GAUSSIAN = dp.GaussianDP(mu=1)
+
+
+def tree(n, **options):
+    return dp.mechanism("least-squares-tree", n=n, privacy=GAUSSIAN, **options)
+
+
+@given(arities=st.lists(st.integers(1, 5), min_size=1, max_size=4), data=st.data())
+def test_it_releases_the_distribution_of_least_squares(arities, data):
+    n = math.prod(arities) - data.draw(st.integers(0, math.prod(arities) - 1))
+    m = tree(n, arities=arities)
+    left, right = m.factors()
+    literal = literal_strategy(m.levels, n)
+    least_squares = np.tri(n) @ np.linalg.pinv(literal)
+    assert left.shape == (n, n)
+    assert np.allclose(left @ left.T, least_squares @ least_squares.T)
+    assert np.allclose(left @ right, np.tri(n))
+    assert np.allclose(right.T @ right, literal.T @ literal)
+    check_errors(m, left)
+
+
+@given(n=st.integers(1, 120), data=st.data())
+def test_a_plan_can_start_anywhere(n, data):
+    m, start = tree(n, arities=[3, 1, 2, 5, 4]), data.draw(st.integers(0, n - 1))
+    assert np.array_equal(m.plan(start, n), m.plan(0, n)[start:])
+
+
+@pytest.mark.parametrize("n", [120, 63])
+def test_past_the_lookahead_it_matches_the_sweeps_and_stays_private(monkeypatch, n):
+    monkeypatch.setattr(nodes, "LOOKAHEAD", 15)
+    m = tree(n, arities=[3, 4, 5, 2])
+    left, right = m.factors()
+    swept = LeastSquaresTree(n, GAUSSIAN, arities=[3, 4, 5, 2]).factors()[0]
+    assert np.allclose(left @ left.T, swept @ swept.T)
+    assert np.linalg.norm(right, axis=0).max() <= m.sensitivity
+
+
+def test_a_counter_for_a_huge_horizon_starts_at_once():
+    m = tree(2**40 + 12_345, arities=[8] * 14)
+    first_row = next(m.correlate(GivenNoise(np.eye(m.state_size)), 1))
+    assert m.state_size == 16
+    assert 0 < (first_row**2).sum() * m.noise_variance <= m.max_step_se
