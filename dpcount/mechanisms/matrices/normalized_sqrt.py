@@ -22,6 +22,30 @@ def _rescale(scales: np.ndarray, state: Block, block: Block, lanes: int) -> None
             block[step, lane] = state[1, lane]
 
 
+@kernel
+def _variances(
+    scales: np.ndarray, roots: np.ndarray, decays: np.ndarray, weights: np.ndarray, out: np.ndarray
+) -> None:
+    """With y = Cz, step t errs by scales[t] y_t + u_t, where u sums each y times the scales' fall.
+
+    y is a weighted sum of buffers that each decay. So the covariances of each buffer with y and
+    with u are all that one step needs of those before, and every term is positive.
+    """
+    powers, with_y, with_u = np.ones(len(decays)), np.zeros(len(decays)), np.zeros(len(decays))
+    of_y = of_u = fall = 0.0
+    for step in range(len(out)):
+        for i in range(len(decays)):
+            with_u[i] += fall * with_y[i]
+            with_u[i] -= decays[i] * with_u[i]
+            with_y[i] += roots[step] * powers[i]
+            powers[i] -= decays[i] * powers[i] if powers[i] > 1e-100 else 0  # No slow subnormals.
+        between = np.dot(weights, with_u)
+        of_y += roots[step] ** 2
+        out[step] = of_u + scales[step] * (2 * between + scales[step] * of_y)
+        fall = scales[step] - scales[min(step + 1, len(out) - 1)]
+        of_u += fall * (2 * between + fall * of_y)
+
+
 class NormalizedSqrt(Factorization):
     """With C the root and D its column norms, R = C D^-1 and L = A D C^-1."""
 
@@ -63,12 +87,8 @@ class NormalizedSqrt(Factorization):
         return float(np.linalg.norm(response, self.norm))
 
     def _row_squares(self) -> np.ndarray:
-        # Steps i and t of C^-1 z have covariance r_i r_t (2i + 2t + 1) / (1 - 4 (t - i)^2),
-        # so the covariance of each step with the sum of those before is two convolutions.
-        steps = np.arange(self.n)
-        scaled = self._scales * root_coefficients(steps)
-        by_lag = 2 / (1 - 4.0 * steps**2)
-        by_lag[0] = 1
-        rises = (4 * steps + 1) * convolve(scaled, by_lag, self.n)
-        rises -= convolve(scaled, 2 * steps * by_lag, self.n)
-        return np.cumsum(scaled * rises)
+        decays, omega = self._root.terms
+        squares = np.empty(self.n)
+        roots = root_coefficients(np.arange(self.n))
+        _variances(self._scales, roots, decays, omega / (1 - decays), squares)
+        return squares

@@ -65,7 +65,7 @@ def test_normalized_variance_keeps_its_digits_on_a_long_stream():
     for steps in (1000, n):  # Row t of A D C^-1, as a correlation.
         spectrum = np.fft.rfft(scales[:steps][::-1], 2 * n) * np.fft.rfft(inverse[:steps], 2 * n)
         row = np.fft.irfft(spectrum)[:steps]
-        assert variances[steps - 1] == pytest.approx(row @ row, rel=1e-9)
+        assert variances[steps - 1] == pytest.approx(row @ row, rel=1e-11)
 
 
 def test_normalized_states_its_limit():
