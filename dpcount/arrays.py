@@ -22,7 +22,7 @@ def finite_array(name: str, values: ArrayLike) -> np.ndarray:
     array = np.asarray(values)
     if array.dtype.kind not in "biuf" or array.size == 0:
         raise ValueError(f"{name} must hold real numbers")
-    if not np.isfinite(array).all():
+    if np.count_nonzero(np.isfinite(array)) < array.size:  # Starts sooner than `all`.
         raise ValueError(f"{name} holds NaN or infinity")
     return array.astype(np.float64, copy=False)
 

@@ -13,7 +13,7 @@ from dpcount.hardness.decoders import path_sums, probe_differences
 from dpcount.hardness.instance import HardInstance
 from dpcount.hardness.probes import MEAN, MIDRANGE, Probe
 from dpcount.sampling import Block, Trials
-from dpcount.sampling.jit import aligned, inlined, kernel
+from dpcount.sampling.jit import inlined, kernel, zeros
 
 _LOW, _HIGH, _SUM, _SQUARES = range(4)
 
@@ -161,11 +161,11 @@ class OnePass:
     def __init__(self, instance: HardInstance, trials: Trials) -> None:
         self._instance, self._trials, self._done = instance, trials, 0
         levels, lanes = instance.depth + 1, len(trials)
-        self._origin = aligned((lanes,))
-        self._nodes = aligned((levels, 4, 4, lanes))
+        self._origin = zeros((lanes,))
+        self._nodes = zeros((levels, 4, 4, lanes))
         # Row i + 1 counts the leaves with i misses; the empty row 0 spares a branch.
-        self._counts = aligned((levels, 4, 2, 2, levels + 1, lanes), np.int32)
-        self._flags = aligned((2, lanes), np.int32)
+        self._counts = zeros((levels, 4, 2, 2, levels + 1, lanes), np.int32)
+        self._flags = zeros((2, lanes), np.int32)
 
     def add(self, errors: Block) -> None:
         instance, start = self._instance, self._done

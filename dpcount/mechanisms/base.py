@@ -87,7 +87,7 @@ class Mechanism(ABC):
     @property
     def lanes(self) -> int:
         """How many trials to run side by side: more if they are short, and 32 MiB at most."""
-        wanted = min(max(self._long_lanes, 2**18 // self.n), 2048)
+        wanted = min(max(self._long_lanes, 2**20 // self.n), 4096)
         return max(1, min(wanted, 2**22 // self.state_size))
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 from dpcount.mechanisms.factorization import Factorization
 from dpcount.mechanisms.recurrence import Recurrence
 from dpcount.sampling import Block, Noise
-from dpcount.sampling.jit import aligned, kernel
+from dpcount.sampling.jit import kernel, scratch
 
 
 @kernel
@@ -52,7 +52,7 @@ class Output(Factorization):
     state_size = 1
 
     def correlate(self, noise: Noise, steps: int) -> Iterator[Block]:
-        out = aligned((min(steps, self.n), noise.lanes))
+        out = scratch((min(steps, self.n), noise.lanes))
         for start in range(0, self.n, steps):
             yield noise.fill(out[: self.n - start])
 

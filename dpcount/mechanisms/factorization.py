@@ -21,6 +21,7 @@ from dpcount.validation import choice, integer
 
 MAX_DENSE_N = 2**13
 _RUN_VALUES, _COUNTER_VALUES = 2**14, 2**8  # To a block. Fresh memory is dear, so they are small.
+_TILE_STEPS = 8
 _ROUND_UP = 1 + 2**-40  # Covers the rounding of a column norm that was summed in floats.
 
 
@@ -167,7 +168,11 @@ class Factorization(Mechanism):
 def _add_counts(
     stream: Block, first: int, totals: np.ndarray, errors: Block, counts: Block, lanes: int
 ) -> None:
-    for step in range(len(errors)):
+    # Some steps at a time keep a total in a register, and yet a wide row in the cache.
+    for start in range(0, len(errors), _TILE_STEPS):
         for lane in range(lanes):
-            totals[lane] += stream[first + step, lane]
-            counts[first + step, lane] = totals[lane] + errors[step, lane]
+            total = totals[lane]
+            for step in range(start, min(start + _TILE_STEPS, len(errors))):
+                total += stream[first + step, lane]
+                counts[first + step, lane] = total + errors[step, lane]
+            totals[lane] = total

@@ -9,7 +9,7 @@ import numpy as np
 
 from dpcount.mechanisms.factorization import Factorization
 from dpcount.sampling import Block, Noise
-from dpcount.sampling.jit import aligned, loop_count
+from dpcount.sampling.jit import loop_count, scratch, zeros
 
 _PLAN_STEPS = 2**14
 
@@ -34,14 +34,14 @@ class Recurrence(Factorization):
     def state_size(self) -> int: ...
 
     def correlate(self, noise: Noise, steps: int) -> Iterator[Block]:
-        state = aligned((self.state_size, noise.lanes))
-        out = aligned((min(steps, self.n), noise.lanes))
+        state = zeros((self.state_size, noise.lanes))
+        out = scratch((min(steps, self.n), noise.lanes))
         z = np.empty((0, noise.lanes))
         lanes = loop_count(noise.lanes)
         is_short = self.n <= min(steps, _PLAN_STEPS)
         for plan, draws in self._whole_plan if is_short else self._plans(steps):
             if draws > len(z):
-                z = aligned((draws, noise.lanes))
+                z = scratch((draws, noise.lanes))
             block = out[: len(plan)]
             self.advance(plan, self.weights, state, noise.fill(z[:draws]), block, lanes)
             yield block

@@ -27,13 +27,19 @@ def inlined(function: Callable[..., Any]) -> Any:
     return numba.njit(function, inline="always")
 
 
-def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
-    """Zeros that start on a cache line. Vector stores that straddle two run at half speed."""
+def scratch(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
+    """An empty array that starts on a cache line. A vector store across two runs at half speed."""
     if shape[-1] < 4:  # Rows too short for any vector.
-        return np.zeros(shape, dtype)
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
+        return np.empty(shape, dtype)
+    memory = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
     return np.ndarray(shape, dtype, memory, offset=-memory.ctypes.data % 64)
+
+
+def zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> np.ndarray:
+    """`scratch`, cleared."""
+    array = scratch(shape, dtype)
+    array.fill(0)
+    return array
 
 
 def loop_count(lanes: int) -> int:

@@ -14,6 +14,7 @@ _MANTISSA = u64(2**52 - 1)
 _ANGLE_BITS = u64(22)
 _WARM_UP = 12
 _TILE_WORDS = 2048
+_VECTOR_LANES = 16
 
 # Minimax fits: 2 atanh(x) to 1.2e-10 where |x| < 0.172, and sin(pi x) to 3.4e-9 where |x| < 1/2.
 _ATANH = (1.999999993744, 0.6666694845088, 0.3996579491707, 0.3010032821412)
@@ -35,13 +36,16 @@ def fork_key(key: int, label: int) -> int:
 
 
 @kernel
-def next_word(streams: np.ndarray, lane: int, count: u64) -> u64:
-    """One step of SFC64. All lanes move together, so they share its counter."""
-    a, b, c = streams[0, lane], streams[1, lane], streams[2, lane]
+def _sfc64(a: u64, b: u64, c: u64, count: u64) -> tuple[u64, u64, u64, u64]:
+    """A word, and the next state. All lanes move together, so they share the counter."""
     word = a + b + count
-    streams[0, lane] = b ^ (b >> u64(11))
-    streams[1, lane] = c + (c << u64(3))
-    streams[2, lane] = ((c << u64(24)) | (c >> u64(40))) + word
+    return word, b ^ (b >> u64(11)), c + (c << u64(3)), ((c << u64(24)) | (c >> u64(40))) + word
+
+
+@kernel
+def next_word(streams: np.ndarray, lane: int, count: u64) -> u64:
+    a, b, c = streams[0, lane], streams[1, lane], streams[2, lane]
+    word, streams[0, lane], streams[1, lane], streams[2, lane] = _sfc64(a, b, c, count)
     return word
 
 
@@ -102,9 +106,12 @@ def gaussian(word: u64, scale: float) -> float:
 
 @kernel
 def fill_words(streams: np.ndarray, count: int, words: np.ndarray) -> None:
-    if words.shape[1] == 1:  # With no loop over lanes, the state stays in registers.
-        for row in range(len(words)):
-            words[row, 0] = next_word(streams, 0, u64(count + row))
+    if words.shape[1] < _VECTOR_LANES:  # A lane at a time, with its state in registers.
+        for lane in range(words.shape[1]):
+            a, b, c = streams[0, lane], streams[1, lane], streams[2, lane]
+            for row in range(len(words)):
+                words[row, lane], a, b, c = _sfc64(a, b, c, u64(count + row))
+            streams[0, lane], streams[1, lane], streams[2, lane] = a, b, c
         return
     for row in range(len(words)):
         for lane in range(words.shape[1]):

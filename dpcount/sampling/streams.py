@@ -8,7 +8,7 @@ import numpy as np
 
 from dpcount.arrays import Seed, generator
 from dpcount.sampling import kernels
-from dpcount.sampling.jit import aligned
+from dpcount.sampling.jit import scratch
 
 Block = np.ndarray
 """A C-ordered float64 array with one row per step or draw, and one column (lane) per trial."""
@@ -85,7 +85,7 @@ class RandomNoise(Noise):
     def __init__(self, trials: Trials, kind: str, scale: float) -> None:
         self.lanes = len(trials)
         self._trials, self._kind, self._scale = trials, kind, scale
-        self._streams = aligned((3, self.lanes), np.uint64)
+        self._streams = scratch((3, self.lanes), np.uint64)
         self._count = kernels.seed_streams(self._streams, trials.key, trials.start)
 
     def fill(self, out: Block) -> Block:

@@ -5,13 +5,14 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Generator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import closing
+from functools import cache
 from itertools import islice
 from os import PathLike
 from typing import TypedDict
 
 import numba
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from dpcount.progress import Progress, silent
 from dpcount.sampling import Trials
@@ -103,7 +104,7 @@ def _run_here(
             progress(done / total)
         return
     # The groups already fill the cores, so BLAS must not start threads of its own.
-    with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
+    with _thread_pools().limit(limits=1), ThreadPoolExecutor(threads) as pool:
         try:
             yield from _in_order(
                 job,
@@ -113,6 +114,12 @@ def _run_here(
             )
         finally:
             stopped.set()
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes as long as a small simulation."""
+    return ThreadpoolController()
 
 
 def _in_order(

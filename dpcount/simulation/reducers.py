@@ -7,7 +7,7 @@ import numpy as np
 
 from dpcount.hardness import HardInstance, OnePass, Probe, planted_misses
 from dpcount.sampling import Block, Trials
-from dpcount.sampling.jit import aligned, inlined, kernel
+from dpcount.sampling.jit import inlined, kernel, zeros
 
 Tally = dict[str, np.ndarray]
 """Named statistics of some trials, with one row per trial. Only STEP_SUMS is summed over them."""
@@ -44,7 +44,7 @@ def add_squares(errors: Block, squares: np.ndarray) -> None:
 
 class Squares:
     def __init__(self, trials: Trials) -> None:
-        self._squares = aligned((2, len(trials)))
+        self._squares = zeros((2, len(trials)))
 
     def add(self, errors: Block) -> None:
         add_squares(errors, self._squares)

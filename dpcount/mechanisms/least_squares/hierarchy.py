@@ -15,7 +15,7 @@ from dpcount.mechanisms.least_squares.sweeps import Layer, step_errors
 from dpcount.mechanisms.search import OBJECTIVES
 from dpcount.privacy import Guarantee
 from dpcount.sampling import Block, Noise
-from dpcount.sampling.jit import aligned, loop_count
+from dpcount.sampling.jit import loop_count, scratch, zeros
 from dpcount.validation import choice
 
 _FIRST_SWEEP_DRAWS = 2**31
@@ -71,7 +71,7 @@ class Hierarchy(Factorization):
         return 1 << (most.bit_length() - 1)  # A power of 2 fills the vector registers.
 
     def correlate(self, noise: Noise, steps: int) -> Iterator[Block]:
-        total, out = aligned((1, noise.lanes)), aligned((min(steps, self.n), noise.lanes))
+        total, out = zeros((1, noise.lanes)), scratch((min(steps, self.n), noise.lanes))
         for errors in step_errors(self._layers[-1], noise, steps):
             for start in range(0, len(errors), steps):
                 block = out[: len(errors) - start]

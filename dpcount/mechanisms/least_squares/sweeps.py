@@ -11,7 +11,7 @@ import numpy as np
 from dpcount.mechanisms.least_squares.nodes import Node
 from dpcount.mechanisms.least_squares.smoothing import Columns, Factor
 from dpcount.sampling import Block, Noise
-from dpcount.sampling.jit import aligned, inlined, kernel
+from dpcount.sampling.jit import inlined, kernel, scratch, zeros
 
 _TIER_ARITY = 2**13
 
@@ -85,7 +85,7 @@ class _Sweep:
         children = split + (count - usual) * layer.last.level.arity
         inner = self._from_below(children)
         self._held = self._draw(self._own, 0 if layer.wide else children)
-        self._totals, self._runs = aligned((count, lanes)), []
+        self._totals, self._runs = zeros((count, lanes)), []
         for node, nodes, places in (
             (layer.usual, slice(usual), slice(split)),
             (layer.last, slice(usual, None), slice(split, None)),
@@ -125,7 +125,7 @@ class _Sweep:
 
     def _draw(self, noise: Noise, count: int) -> Block:
         if count > len(self._buffer):
-            self._buffer = aligned((count, noise.lanes))
+            self._buffer = scratch((count, noise.lanes))
         return noise.fill(self._buffer[:count])
 
     def _pieces(

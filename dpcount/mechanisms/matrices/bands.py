@@ -10,7 +10,7 @@ from dpcount.mechanisms.matrices.toeplitz import Toeplitz, overhang
 from dpcount.mechanisms.recurrence import Recurrence
 from dpcount.mechanisms.search import OBJECTIVES
 from dpcount.sampling import Block, Noise
-from dpcount.sampling.jit import aligned, kernel
+from dpcount.sampling.jit import kernel, scratch
 
 _MAX_DIRECT = 128  # With more bands than this, an FFT beats the recurrence.
 
@@ -87,7 +87,7 @@ class Bands(Recurrence, Toeplitz):
 
     def _by_fft(self, noise: Noise, steps: int) -> Iterator[Block]:
         size, past = self._convolution.size, np.zeros((1, noise.lanes))
-        buffer, work = aligned((size, noise.lanes)), aligned((2 * size, noise.lanes))
+        buffer, work = scratch((size, noise.lanes)), scratch((2 * size, noise.lanes))
         for start in range(0, self.n, self._stretch):
             block = noise.fill(buffer[: min(self._stretch, self.n - start)])
             buffer[len(block) :] = 0

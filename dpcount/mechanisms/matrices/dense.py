@@ -42,7 +42,7 @@ class Dense(Matrix):
         return max(map(len, self._stages))
 
     def correlate(self, noise: Noise, steps: int) -> Iterator[Block]:
-        return stages.apply(self._stages, noise)
+        return stages.apply(self._stages, noise, self.n, steps)
 
 
 @lru_cache(maxsize=4)
@@ -50,7 +50,7 @@ def _factors(n: int, worst_step: bool) -> tuple[list[np.ndarray], np.ndarray, np
     """The stages of the best L, the L that they spell, R = L^-1 A, and the dual bound."""
     best, floor = _optimum(n, worst_step)
     parts = stages.compress(np.cumsum(_inverse(best), axis=0), _DROPPED)
-    left = np.vstack([block.copy() for block in stages.apply(parts, GivenNoise(np.eye(n)))])
+    (left,) = stages.apply(parts, GivenNoise(np.eye(n)), n, n + stages.STAGE_STEPS)
     right = _inverse(np.diff(left, axis=0, prepend=0))
     left.flags.writeable = right.flags.writeable = False
     return parts, left, right, floor

@@ -8,7 +8,7 @@ import numpy as np
 
 from dpcount.mechanisms.factorization import Factorization
 from dpcount.sampling import Block, Noise
-from dpcount.sampling.jit import aligned, kernel
+from dpcount.sampling.jit import kernel, scratch
 
 MAX_MATRIX_N = 2**12
 _ROWS = 64  # Rows of L to a product: few enough to skip most zeros, enough to keep BLAS busy.
@@ -29,8 +29,8 @@ class Matrix(Factorization):
         return np.maximum.accumulate(len(self.right) - (self.left[:, ::-1] != 0).argmax(axis=1))
 
     def correlate(self, noise: Noise, steps: int) -> Iterator[Block]:
-        z, drawn = aligned((len(self.right), noise.lanes)), 0
-        out = aligned((min(steps, self.n), noise.lanes))
+        z, drawn = scratch((len(self.right), noise.lanes)), 0
+        out = scratch((min(steps, self.n), noise.lanes))
         for start in range(0, self.n, steps):
             block = out[: self.n - start]
             for first in range(0, len(block), _ROWS):

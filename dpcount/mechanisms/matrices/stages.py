@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dpcount.sampling import Block, Noise
-from dpcount.sampling.jit import aligned
+from dpcount.sampling.jit import scratch
 
 STAGE_STEPS = 32
 
@@ -28,16 +28,22 @@ def compress(left: np.ndarray, tolerance: float) -> list[np.ndarray]:
     return stages
 
 
-def apply(stages: Sequence[np.ndarray], noise: Noise) -> Iterator[Block]:
-    """Lz, a stage at a time."""
-    size = max(max(stage.shape) for stage in stages)
-    inputs, outputs = aligned((size, noise.lanes)), aligned((size, noise.lanes))
-    rank = 0
-    for stage in stages:
-        height, width = stage.shape
-        steps = width - rank
-        noise.fill(inputs[rank:width])
-        np.matmul(stage, inputs[:width], out=outputs[:height])
-        rank = height - steps
-        inputs[:rank] = outputs[steps:height]
-        yield outputs[:steps]
+def apply(stages: Sequence[np.ndarray], noise: Noise, n: int, steps: int) -> Iterator[Block]:
+    """Lz, in blocks of whole stages.
+
+    Each summary is copied over the spent draws just before those of its next stage, so that a
+    stage is one product.
+    """
+    count = min(max(1, steps // STAGE_STEPS), len(stages))
+    margin = max(map(len, stages))
+    z, out = (scratch((margin + count * STAGE_STEPS, noise.lanes)) for _ in range(2))
+    summary = out[:0]
+    for first in range(0, len(stages), count):
+        size = min(count * STAGE_STEPS, n - first * STAGE_STEPS)
+        noise.fill(z[margin : margin + size])
+        for done, stage in zip(range(0, size, STAGE_STEPS), stages[first:], strict=False):
+            start = margin + done - len(summary)
+            z[start : margin + done] = summary
+            results = out[done : done + len(stage)]
+            summary = np.dot(stage, z[start : start + stage.shape[1]], results)[STAGE_STEPS:]
+        yield out[:size]
