@@ -1,5 +1,7 @@
 """`dpcount account`: convert, compose and calibrate. Figures print in full, so none rounds down."""
 
+import atexit
+import gc
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
@@ -172,6 +174,7 @@ def target(
     """Find the least epsilon that reaches a target error."""
     from dpcount.mechanisms import registry
 
+    atexit.register(gc.freeze)  # Or taking Numba apart would be a fifth of this command's time.
     if (mean_se is None) == (max_step_se is None):
         raise ValueError("give exactly one of --mean-se and --max-step-se")
     metric, error = ("max_step_se", max_step_se) if mean_se is None else ("mean_se", mean_se)

@@ -38,8 +38,12 @@ def best(
     n = integer("n for best", n, most=Mechanism.max_n)
     choice("objective", objective, OBJECTIVES)
     noises = _noises(checked(privacy)) if noise is None else (choice("noise", noise, NOISES),)
-    # Bands pay only by keeping a person's events from meeting, and many take long to optimize.
-    with_bands = shared.get("separation") in _BANDS and shared.get("contributions", 1) != 1
+    separation = shared.get("separation", 0) if shared.get("contributions", 1) != 1 else 0
+    worthwhile = {
+        # Bands pay only by keeping a person's events from meeting, and many take long to optimize.
+        "banded": separation in _BANDS,
+        "blt": separation != 0 or n > CANDIDATES["gaussian"]["normalized-sqrt"],
+    }
 
     def candidate(name: str, noise: str) -> Mechanism:
         aim = {"objective": objective} if name in OPTIMIZERS else {}
@@ -49,7 +53,7 @@ def best(
         candidate(name, noise)
         for noise in noises
         for name, most in CANDIDATES[noise].items()
-        if n <= most and (name != "banded" or with_bands)
+        if n <= most and worthwhile.get(name, True)
     )
     return min(candidates, key=lambda candidate: getattr(candidate, objective))
 

@@ -32,6 +32,14 @@ def test_gaussian_is_at_least_as_good_as_normalized_sqrt(n):
     assert ours.mean_se <= root.mean_se
 
 
+@pytest.mark.parametrize("objective", ["mean_se", "max_step_se"])
+@pytest.mark.parametrize("n", [2, 30, 1025, 10**4, 3**11, 2**21])
+def test_blt_is_left_out_only_where_it_loses(objective, n):
+    problem = {"n": n, "privacy": GAUSSIAN, "objective": objective, "contributions": 3}
+    ours, blt = (getattr(dp.mechanism(name, **problem), objective) for name in ("best", "blt"))
+    assert ours < blt
+
+
 @pytest.mark.parametrize(("n", "noise"), [(100, "laplace"), (2**30, "gaussian")])
 def test_laplace_wins_short_streams_and_gaussian_long_ones(n, noise):
     m = dp.mechanism("best", n=n, privacy=APPROX)

@@ -10,6 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from dpcount.mechanisms.least_squares.nodes import Level, by_end
+from dpcount.mechanisms.least_squares.smoothing import Columns, last_columns
+from dpcount.sampling.jit import kernel
 
 FILE = Path(__file__).with_name("blocks.npz")
 """Made by `python -m dpcount.mechanisms.least_squares.block_search`."""
@@ -42,7 +44,8 @@ def candidates(arity: int, objective: str, pinned: bool) -> Iterator[Level]:
         yield Level.plain(arity)
     for level, _ in seeds:
         if 1 / _MAX_STRETCH < arity / level.arity < _MAX_STRETCH:
-            yield _completed(level.rows @ _hats(level.arity, arity))
+            stretched = _spread(level.rows, np.zeros(level.rows.shape[0], bool), arity, bump)
+            yield Level(stretched.own, by_end(stretched.rows))
     plans = [
         (seed, layers)
         for seed in seeds
@@ -62,12 +65,10 @@ def refine(seed: Seed, layers: int, arity: int, bump: np.ndarray) -> Level:
     level, roots = seed.level, _roots(seed, layers, arity)
     sizes = np.geomspace(level.arity, arity, layers + 1)[1:]
     for size, kept in zip(sizes, roots[:-1] / roots[1:], strict=True):
-        level = level.scaled(kept)
-        hats = _hats(level.arity, round(size))
-        bumps = hats.copy()
-        waves = (part * np.sin(i * np.pi * hats.data) for i, part in enumerate(bump[1:], 1))
-        bumps.data = level.own[hats.indices] * np.maximum(sum(waves, bump[0] * hats.data), 0)
-        level = _completed(sparse.vstack([bumps, level.rows @ hats], format="csc"))
+        rows = level.scaled(kept).matrix()
+        # Spreading keeps the rows in the order in which they end, so sort them while they are few.
+        order = np.argsort(last_columns(rows), kind="stable")
+        level = _spread(rows[order].sorted_indices(), order < level.arity, round(size), bump)
     return level
 
 
@@ -80,20 +81,59 @@ def _roots(seed: Seed, layers: int, arity: int) -> np.ndarray:
     return math.cbrt(seed.error) + np.arange(layers + 1) * math.cbrt(ratio / math.pi**2)
 
 
-def _hats(count: int, size: int) -> sparse.csc_array:
-    """Linear interpolation from `count` columns to `size`."""
-    places = np.clip((np.arange(size) + 0.5) * count / size - 0.5, 0, count - 1)
-    left = np.minimum(places.astype(np.int32), count - 2)
-    values = np.column_stack([left + 1 - places, places - left]).ravel()
-    indices = np.column_stack([left, left + 1]).ravel()
-    starts = np.arange(0, 2 * size + 1, 2, dtype=np.int32)
-    return sparse.csc_array((values, indices, starts), (count, size))
+def _spread(rows: sparse.csc_array, is_own: np.ndarray, size: int, bump: np.ndarray) -> Level:
+    """Interpolate `rows` to `size` columns. Each column's own row takes the budget that is left."""
+    most = size * int(np.diff((rows[:, :-1] + rows[:, 1:]).indptr).max())
+    indptr, indices, values = np.zeros(size + 1, np.int32), np.empty(most, np.int32), np.empty(most)
+    own = np.ones(size)
+    _interpolate((rows.indptr, rows.indices, rows.data), is_own, bump, indptr, indices, values, own)
+    used = slice(indptr[-1])
+    return Level(own, sparse.csc_array((values[used], indices[used], indptr), (len(is_own), size)))
 
 
-def _completed(rows: sparse.csc_array) -> Level:
-    """Each column's own row takes the budget that is left."""
-    rows.eliminate_zeros()
-    return Level(1 - rows.sum(axis=0), by_end(rows))
+@kernel
+def _interpolate(
+    columns: Columns,
+    is_own: np.ndarray,
+    bump: np.ndarray,
+    new_indptr: np.ndarray,
+    new_indices: np.ndarray,
+    new_values: np.ndarray,
+    budgets: np.ndarray,
+) -> None:
+    """Merge the two old columns around each new one: own rows by the bump, others linearly."""
+    indptr, indices, values = columns
+    count, size, done = len(indptr) - 1, len(budgets), 0
+    for column in range(size):
+        place = min(max((column + 0.5) * count / size - 0.5, 0.0), count - 1.0)
+        left = min(int(place), count - 2)
+        height = place - left
+        falling, rising = _bumps(bump, height)
+        a, middle, b, end = indptr[left], indptr[left + 1], indptr[left + 1], indptr[left + 2]
+        while a < middle or b < end:
+            row = indices[a] if b == end or (a < middle and indices[a] < indices[b]) else indices[b]
+            value = 0.0
+            if a < middle and indices[a] == row:
+                value, a = values[a] * (falling if is_own[row] else 1 - height), a + 1
+            if b < end and indices[b] == row:
+                value, b = value + values[b] * (rising if is_own[row] else height), b + 1
+            if value > 0:
+                new_indices[done], new_values[done] = row, value
+                budgets[column] -= value
+                done += 1
+        new_indptr[column + 1] = done
+
+
+@kernel
+def _bumps(bump: np.ndarray, height: float) -> tuple[float, float]:
+    """The bump at 1 - height and at height, whose waves differ only in sign."""
+    falling, rising = bump[0] * (1 - height), bump[0] * height
+    last, wave, turn = 0.0, math.sin(math.pi * height), 2 * math.cos(math.pi * height)
+    for i in range(1, len(bump)):
+        falling += bump[i] * (wave if i % 2 else -wave)
+        rising += bump[i] * wave
+        last, wave = wave, turn * wave - last
+    return falling, rising
 
 
 @cache

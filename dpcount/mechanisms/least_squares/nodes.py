@@ -47,7 +47,8 @@ class Level:
         return sparse.vstack([sparse.diags_array(self.own), self.rows], format="csc")
 
     def column_powers(self, norm: int) -> np.ndarray:
-        return self.own**norm + (self.rows if norm == 1 else self.rows**norm).sum(axis=0)
+        powers = self.rows if norm == 1 else self.rows**norm
+        return self.own**norm + np.ones(powers.shape[0]) @ powers
 
     def scaled(self, factors: float | np.ndarray) -> "Level":
         """With each column times its factor."""

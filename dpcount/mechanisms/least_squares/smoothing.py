@@ -9,6 +9,7 @@ the Bryson-Frazier smoother.
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64 as u64
 from scipy.sparse import csc_array
 
 from dpcount.sampling.jit import inlined, kernel
@@ -51,9 +52,15 @@ def smooth(rows: csc_array, prior: np.ndarray) -> tuple[Factor, Posterior]:
 def last_columns(rows: csc_array) -> np.ndarray:
     """Where each row ends, or -1 if it is empty."""
     ends = np.full(rows.shape[0], -1, np.int32)
-    columns = np.arange(rows.shape[1], dtype=np.int32)
-    np.maximum.at(ends, rows.indices, np.repeat(columns, np.diff(rows.indptr)))
+    _mark_columns(rows.indptr, rows.indices, ends)
     return ends
+
+
+@kernel
+def _mark_columns(indptr: np.ndarray, indices: np.ndarray, ends: np.ndarray) -> None:
+    for column in range(len(indptr) - 1):
+        for entry in range(indptr[column], indptr[column + 1]):
+            ends[indices[entry]] = column
 
 
 @kernel
@@ -95,12 +102,13 @@ def _forward(
     row = 0
     for column in range(len(prior)):
         _load(weights, columns, slots, column)
-        for opened in indices[indptr[column] : indptr[column + 1]]:
-            holder[slots[opened]] = opened
+        for entry in range(indptr[column], indptr[column + 1]):
+            holder[u64(slots[u64(indices[u64(entry)])])] = indices[u64(entry)]
         for a in range(width):
-            scaled = prior[column] * weights[a]
-            for b in range(width):
-                covariance[a, b] += scaled * weights[b]
+            if weights[a]:
+                scaled = prior[column] * weights[a]
+                for b in range(width):
+                    covariance[a, b] += scaled * weights[b]
         while row < len(ends) and ends[row] == column:
             slot = slots[row]
             pivots[row] = covariance[slot, slot] + 1
@@ -129,26 +137,33 @@ def _backward(
     running: np.ndarray,
     with_total: np.ndarray,
 ) -> None:
-    """`later` is what later rows tell of the state; `effect`, how it moves the total's error."""
+    """`later` is what later rows tell of the state; `effect`, how it moves the total's error.
+
+    `told` is what they take off the running total's variance. It follows `link` column by column.
+    """
     width = saved.shape[1]
-    later, effect, weights = np.zeros((width, width)), np.zeros(width), np.zeros(width)
-    effect[0] = 1
-    row = len(ends)
-    link = saved[row]
+    later, effect = np.zeros((width, width)), np.zeros(width)
+    weights, product, link = np.zeros(width), np.zeros(width), saved[-1].copy()
+    effect[0], told, row = 1, 0.0, len(ends)
     for column in range(len(prior) - 1, -1, -1):
         while row > 0 and ends[row - 1] == column:
             row -= 1
-            slot, link = slots[row], saved[row]
-            later[slot, slot] = 1 / pivots[row] + _form(later, gains[row])
+            slot = slots[row]
+            _multiply(later, gains[row], product)
             for a in range(width):
-                if a != slot:
-                    later[a, slot] = later[slot, a] = -_dot(later[a], gains[row])
+                later[a, slot] = later[slot, a] = -product[a]
+                link[a] = saved[row, a]
+            later[slot, slot] = 1 / pivots[row] + _dot(product, gains[row])
             effect[slot] = -_dot(effect, gains[row])
+            _multiply(later, link, product)
+            told = _dot(product, link)
         _load(weights, columns, slots, column)
-        variance = prior[column]
-        single[column] = variance - variance**2 * _form(later, weights)
-        running[column] = link[0] - _form(later, link)
+        _multiply(later, weights, product)
+        variance, own = prior[column], _dot(product, weights)
+        single[column] = variance - variance**2 * own
+        running[column] = link[0] - told
         with_total[column] = variance * _dot(effect, weights)
+        told += variance * (variance * own - 2 * _dot(product, link))
         for a in range(width):
             link[a] -= variance * weights[a]
 
@@ -159,7 +174,7 @@ def _load(weights: np.ndarray, columns: Columns, slots: np.ndarray, column: int)
     for a in range(len(weights)):
         weights[a] = a == 0
     for entry in range(indptr[column], indptr[column + 1]):
-        weights[slots[indices[entry]]] = values[entry]
+        weights[u64(slots[u64(indices[u64(entry)])])] = values[u64(entry)]
 
 
 @kernel
@@ -171,11 +186,11 @@ def _dot(left: np.ndarray, right: np.ndarray) -> float:
 
 
 @kernel
-def _form(matrix: np.ndarray, vector: np.ndarray) -> float:
-    total = 0.0
+def _multiply(symmetric: np.ndarray, vector: np.ndarray, product: np.ndarray) -> None:
+    for b in range(len(vector)):
+        product[b] = 0
     for a in range(len(vector)):
-        below = 0.0
-        for b in range(a):
-            below += matrix[a, b] * vector[b]
-        total += vector[a] * (2 * below + matrix[a, a] * vector[a])
-    return total
+        weight = vector[a]
+        if weight:
+            for b in range(len(vector)):
+                product[b] += weight * symmetric[a, b]

@@ -18,6 +18,7 @@ from dpcount.mechanisms.matrices.matrix import Matrix
 from dpcount.mechanisms.search import Problem
 from dpcount.privacy import Guarantee
 from dpcount.sampling import Block, GivenNoise, Noise
+from dpcount.sampling.jit import kernel
 
 _DROPPED = 1e-9  # What compression may leave out of L.
 _OVERSHOOT = 1.8  # Below 2, longer steps than the plain fixed point still converge.
@@ -90,9 +91,19 @@ def _root_diagonal(diagonal: np.ndarray, off: np.ndarray) -> np.ndarray:
     """The diagonal of T^-1/2, up to a factor, as the integral over s of that of (T + s^2)^-1."""
     # M has norm below 1, so the eigenvalues of T lie between 1 and twice its largest entry.
     shifts = np.exp(np.arange(-20, np.log(diagonal.max()) / 2 + 20, _NODE_SPACING))
-    shifted = (diagonal + shifts[:, np.newaxis] ** 2).reshape(-1)
-    links = np.tile(np.r_[off, 0], len(shifts))[:-1]
-    # The pivots of an elimination from each end give the diagonal of an inverse.
-    down = linalg.lapack.dpttrf(shifted, links)[0]
-    up = linalg.lapack.dpttrf(shifted[::-1], links[::-1])[0][::-1]
-    return shifts @ (1 / (down + up - shifted)).reshape(len(shifts), -1)
+    return _inverse_diagonals(diagonal, off**2, shifts**2) @ shifts
+
+
+@kernel
+def _inverse_diagonals(diagonal: np.ndarray, links: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """[i, s]: entry i of the diagonal of (T + shifts[s])^-1, by eliminating from each end."""
+    out, from_below = np.zeros((len(diagonal), len(shifts))), np.zeros(len(shifts))
+    for i in range(len(links)):
+        for s in range(len(shifts)):
+            out[i + 1, s] = links[i] / (diagonal[i] + shifts[s] - out[i, s])
+    for i in range(len(links), -1, -1):
+        entry, link = diagonal[i], links[i - 1] if i else 0.0
+        for s in range(len(shifts)):
+            pivot = entry + shifts[s] - from_below[s]
+            out[i, s], from_below[s] = 1 / (pivot - out[i, s]), link / pivot
+    return out
