@@ -77,6 +77,9 @@ def cases():
         "calibrate --epsilon 1 --delta 1e-6",
         "compose --epsilon 0.1 --mu 0.1 --times 100 --at-delta 1e-6",
         "compose --scale 21 --times 21 --at-delta 1e-6",
-        "target --n 2^20 --mean-se 100 --mechanism kary-tree",
+        "target --n 2^20 --mean-se 100",
+        "target --n 2^20 --delta 1e-6 --mean-se 100",
+        "target --n 1024 --delta 1e-6 --mean-se 100",
+        "target --n 2^30 --delta 1e-6 --mean-se 100",
     ]:
         yield Case(f"account {arguments}"[:48], command("account", *arguments.split()), seconds=1.5)

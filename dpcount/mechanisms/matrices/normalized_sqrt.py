@@ -34,13 +34,14 @@ def _variances(
     powers, with_y, with_u = np.ones(len(decays)), np.zeros(len(decays)), np.zeros(len(decays))
     of_y = of_u = fall = 0.0
     for step in range(len(out)):
+        root = roots[step]
         for i in range(len(decays)):
-            with_u[i] += fall * with_y[i]
-            with_u[i] -= decays[i] * with_u[i]
-            with_y[i] += roots[step] * powers[i]
-            powers[i] -= decays[i] * powers[i] if powers[i] > 1e-100 else 0  # No slow subnormals.
+            decay, power, joint = decays[i], powers[i], with_u[i] + fall * with_y[i]
+            with_u[i] = joint - decay * joint
+            with_y[i] += root * power
+            powers[i] = max(power - decay * power, 1e-100)  # Subnormal numbers are slow.
         between = np.dot(weights, with_u)
-        of_y += roots[step] ** 2
+        of_y += root**2
         out[step] = of_u + scales[step] * (2 * between + scales[step] * of_y)
         fall = scales[step] - scales[min(step + 1, len(out) - 1)]
         of_u += fall * (2 * between + fall * of_y)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 
 import numpy as np
-from scipy import fft, linalg
+from scipy import linalg
 
 from dpcount.mechanisms.factorization import Factorization
 
@@ -64,6 +64,8 @@ def earliest_events(
 
 def convolve(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
     """The first `count` coefficients of a product of power series. `second` may have columns."""
+    from scipy import fft  # Slow to import, and the closed forms do without it.
+
     first, second = first[:count], second[:count]
     size = fft.next_fast_len(max(len(first) + len(second) - 1, count), real=True)
     return fft.irfft(fft.rfft(first, size) * fft.rfft(second.T, size), size).T[:count]
