@@ -10,15 +10,13 @@ from scipy import sparse
 
 from dpcount.mechanisms.baselines import accumulate
 from dpcount.mechanisms.factorization import Factorization
-from dpcount.mechanisms.least_squares.nodes import LOOKAHEAD, Level, Node, build_nodes
+from dpcount.mechanisms.least_squares.nodes import Level, Node, build_nodes
 from dpcount.mechanisms.least_squares.sweeps import Layer, step_errors
 from dpcount.mechanisms.search import OBJECTIVES
 from dpcount.privacy import Guarantee
 from dpcount.sampling import Block, Noise
 from dpcount.sampling.jit import loop_count, scratch, zeros
 from dpcount.validation import choice
-
-_FIRST_SWEEP_DRAWS = 2**31
 
 
 class Hierarchy(Factorization):
@@ -66,13 +64,13 @@ class Hierarchy(Factorization):
 
     @property
     def lanes(self) -> int:
-        # A simulation cannot stop or report until the upward sweep yields its first block.
-        most = min(super().lanes, _FIRST_SWEEP_DRAWS // min(self.n, LOOKAHEAD))
-        return 1 << (most.bit_length() - 1)  # A power of 2 fills the vector registers.
+        return 1 << (super().lanes.bit_length() - 1)  # A power of 2 fills the vector registers.
 
     def correlate(self, noise: Noise, steps: int) -> Iterator[Block]:
         total, out = zeros((1, noise.lanes)), scratch((min(steps, self.n), noise.lanes))
         for errors in step_errors(self._layers[-1], noise, steps):
+            if not len(errors):
+                yield errors
             for start in range(0, len(errors), steps):
                 block = out[: len(errors) - start]
                 accumulate(errors[start : start + steps], total, block, loop_count(noise.lanes))

@@ -4,7 +4,7 @@ Totals are estimated upward, and then shared out downward. Levels are grouped in
 small enough to hold. What cannot be held is drawn a second time.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -38,19 +38,23 @@ class Layer:
         """How many numbers a node and its tier keep between the two sweeps."""
 
 
-def step_errors(top: Layer, noise: Noise, steps: int) -> Iterable[Block]:
+Working = Generator[Block, None, Block]
+"""Yields an empty block now and then, so that a caller can stop, and returns its result."""
+
+
+def step_errors(top: Layer, noise: Noise, steps: int) -> Iterator[Block]:
     """The errors in the estimates of single steps, in blocks of `steps` or of one tier's node."""
 
     def read() -> Sequence[Noise]:
         return noise.split(top.draws)
 
     root, layer = _Sweep(top, read(), read, steps), top
-    errors = root.down(root.up(1))
+    errors = root.down((yield from root.up(1)))
     while layer.below:
         if not layer.joined:
             errors = _Sweep(layer.below, read(), read, steps).descend(errors)
         layer = layer.below
-    return errors
+    yield from errors
 
 
 class _Sweep:
@@ -71,19 +75,21 @@ class _Sweep:
     def descend(self, totals: Iterable[Block]) -> Iterator[Block]:
         """From the final errors of the nodes' totals to those at the bottom of the tier."""
         for block in totals:
+            if not len(block):
+                yield block
             for start in range(0, len(block), self._pace):
                 final = block[start : start + self._pace]
-                self.up(len(final))
+                yield from self.up(len(final))
                 yield from self.down(final)
 
-    def up(self, count: int) -> Block:
+    def up(self, count: int) -> Working:
         """The errors of the next nodes' totals, estimated from within."""
         layer, lanes = self._layer, self._own.lanes
         self._left -= count
         usual = count - (self._left == 0 and layer.last is not layer.usual)
         split = usual * layer.usual.level.arity
         children = split + (count - usual) * layer.last.level.arity
-        inner = self._from_below(children)
+        inner = yield from self._from_below(children)
         self._held = self._draw(self._own, 0 if layer.wide else children)
         self._totals, self._runs = zeros((count, lanes)), []
         for node, nodes, places in (
@@ -114,14 +120,17 @@ class _Sweep:
         if self._below and self._layer.joined:
             yield from self._below.down(self._held)
 
-    def _from_below(self, count: int) -> Block:
+    def _from_below(self, count: int) -> Working:
         below = self._below
         if below is None:
             return self._buffer[:0]
         if self._layer.joined:
-            return below.up(count)
-        starts = range(0, count, below._pace)
-        return np.concatenate([below.up(min(below._pace, count - start)) for start in starts])
+            return (yield from below.up(count))
+        parts = []
+        for start in range(0, count, below._pace):
+            parts.append((yield from below.up(min(below._pace, count - start))))
+            yield self._buffer[:0]
+        return np.concatenate(parts)
 
     def _draw(self, noise: Noise, count: int) -> Block:
         if count > len(self._buffer):

@@ -14,7 +14,8 @@ import dpcount as dp
 from dpcount.mechanisms.least_squares import nodes, sweeps
 from dpcount.mechanisms.least_squares.hierarchy import Hierarchy
 from dpcount.mechanisms.least_squares.nodes import Level, by_end
-from dpcount.sampling import GivenNoise
+from dpcount.sampling import GivenNoise, Trials
+from verify.distributions import Blocks
 
 PURE, GAUSSIAN = dp.PureDP(epsilon=1), dp.GaussianDP(mu=1)
 
@@ -127,3 +128,28 @@ def test_memory_is_near_state_size_and_far_below_n(name):
     peak = tracemalloc.get_traced_memory()[1] / (8 * 64)
     tracemalloc.stop()
     assert m.state_size / 2 < peak < 2 * m.state_size < m.n / 4
+
+
+def test_the_upward_sweep_lets_a_caller_stop():
+    m = Random(2**40, PURE, [2**8] * 5)
+    first = list(itertools.islice(m.errors(Trials(0, 0, 4), None), 3))
+    assert [block.shape for block in first] == [(0, 4)] * 3
+
+
+def test_empty_blocks_pass_through_every_consumer(monkeypatch):
+    def results():
+        m = dp.mechanism("monotone", n=256, privacy=PURE, base="least-squares-tree")
+        counter, run = m.counter(rng=0), dp.simulate_hard(m, 4, 8, rng=0)
+        blocks = dp.simulate(m, 8, x=Blocks(4, 9, (0.2,) * 5), per_step=True, rng=0)
+        steps = [counter.add(1) for _ in range(256)], m.run([1] * 256, rng=0), blocks.step_se.value
+        vector = m.counter(rng=0).add([1, 0])
+        return [
+            *np.ravel(steps),
+            *vector,
+            *m.sample([1] * 256, 2, rng=0)[1],
+            *run.trial_misses("mean"),
+        ]
+
+    held = results()
+    monkeypatch.setattr(sweeps, "_TIER_ARITY", 20)
+    assert results() == pytest.approx(held)
