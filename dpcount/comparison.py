@@ -14,7 +14,7 @@ from dpcount.bounds import METRICS, Bound, lower_bound
 from dpcount.comparison_formats import as_text
 from dpcount.estimates import Estimate
 from dpcount.mechanisms import CATALOGUE, Factorization, Mechanism, mechanism
-from dpcount.mechanisms.function import UserFunction
+from dpcount.mechanisms.function import UserFunction, name_of
 from dpcount.privacy.guarantees import Guarantee, checked
 from dpcount.progress import Progress, part_of, silent
 from dpcount.simulation import Resources, simulate
@@ -154,7 +154,7 @@ def _candidates(mechanisms: Iterable[Candidate] | None) -> dict[str, Candidate]:
         mechanisms = [mechanisms]
     named: dict[str, Candidate] = {}
     for one in dict.fromkeys(mechanisms):
-        name = one.name if isinstance(one, Mechanism) else getattr(one, "__name__", str(one))
+        name = one.name if isinstance(one, Mechanism) else name_of(one)
         named[f"{name} #{len(named) + 1}" if name in named else name] = one
     if not named:
         raise ValueError("give at least one mechanism")

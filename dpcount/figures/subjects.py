@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dpcount import mechanisms
 from dpcount.arrays import Seed
 from dpcount.mechanisms import CATALOGUE, Mechanism
-from dpcount.mechanisms.function import UserFunction
+from dpcount.mechanisms.function import UserFunction, name_of
 from dpcount.privacy import Guarantee
 from dpcount.simulation import simulate
 from dpcount.validation import integer
@@ -22,7 +22,7 @@ _LONGEST_LABEL = 20
 
 def label(choice: Choice) -> str:
     """A name or an identifier, so neither TeX nor a spreadsheet can take it for a command."""
-    name = getattr(choice, "__name__", str(choice)).rpartition(":")[2]
+    name = name_of(choice).rpartition(":")[2]
     return name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "…"
 
 

@@ -1,5 +1,6 @@
 """What every mechanism offers."""
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol, Self
@@ -34,8 +35,8 @@ class Mechanism(ABC):
     threaded = True
     """Whether groups of trials may run side by side in one process."""
 
-    recipe: tuple[object, ...]
-    """How it was made, which tells a checkpoint whether it has seen this mechanism."""
+    recipe: tuple[Any, tuple[object, ...], dict[str, object]]
+    """The class and the arguments that made it. A checkpoint knows it again by these."""
 
     def __new__(cls, *arguments: object, **options: object) -> Self:
         self = super().__new__(cls)
@@ -51,6 +52,15 @@ class Mechanism(ABC):
     def __repr__(self) -> str:
         return f"<{self.name}: n = {self.n}, {self.privacy}>"
 
+    def resized(self, n: int) -> Self:
+        """The same class with the same options, for `n` steps. ValueError if they fix the size."""
+        kind, arguments, options = self.recipe
+        call = inspect.signature(kind.__init__).bind(self, *arguments, **options)
+        if "n" not in call.arguments:
+            raise ValueError(f"{self.name} is not given its n, so it has no other size")
+        call.arguments["n"] = n
+        return kind(*call.args[1:], **call.kwargs)
+
     @abstractmethod
     def run(self, x: ArrayLike, *, rng: Seed = None) -> np.ndarray:
         """The noisy running counts of the stream `x`, which has one row per step.
@@ -65,7 +75,10 @@ class Mechanism(ABC):
 
     @abstractmethod
     def errors(self, trials: Trials, stream: Stream) -> Iterator[Block]:
-        """The errors of these trials, in blocks of steps. A block may reuse the last's memory."""
+        """The errors of these trials, in blocks of steps.
+
+        A block may reuse the last's memory. An empty one lets a caller stop during a long wait.
+        """
 
     @property
     @abstractmethod

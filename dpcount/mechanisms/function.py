@@ -31,10 +31,10 @@ class Function(Mechanism):
     def __init__(
         self, function: UserFunction | str, n: int, privacy: Guarantee, **unknown: object
     ) -> None:
-        self.name = getattr(function, "__name__", str(function))
+        self.name = name_of(function)
         super().__init__(n, privacy, **unknown)
         self._function = _FromFile(function) if isinstance(function, str) else function
-        self.recipe = (self._function, n, privacy)
+        self.recipe = (Function, (self._function, n, privacy), {})  # With a file's source.
 
     @property
     def state_size(self) -> int:
@@ -73,6 +73,11 @@ class Function(Mechanism):
         return finite_array(f"the result of {self.name}", results)
 
 
+def name_of(choice: UserFunction | str) -> str:
+    """What a user calls a mechanism: the text they gave, or their function's name."""
+    return getattr(choice, "__name__", str(choice))
+
+
 def _narrowed(x: np.ndarray) -> np.ndarray:
     """Whole numbers reach the function as integers."""
     whole = x.astype(np.int64, order="C")
@@ -96,6 +101,7 @@ class _FromFile:
     """Pickles as source, so that another process can load the function for itself."""
 
     def __init__(self, address: str) -> None:
+        self.__name__ = address
         path, _, attribute = address.rpartition(":")
         file = Path(path)
         if not file.is_file():

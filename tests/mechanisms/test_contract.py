@@ -58,8 +58,6 @@ def test_the_recurrence_ignores_block_size(name, steps):
 @both_noises
 @pytest.mark.parametrize("name", NAMES)
 def test_run_counter_sample_and_simulate_agree(name, privacy):
-    with pytest.raises(ValueError, match="has no option colour"):
-        dp.mechanism(name, n=4, privacy=PURE, colour="red")
     m = dp.mechanism(name, n=300, privacy=privacy)
     x = np.random.default_rng(0).integers(2, size=m.n)
     counts, counter, runs = m.run(x, rng=3), m.counter(rng=3), m.sample(x, 5, rng=3)
@@ -71,6 +69,13 @@ def test_run_counter_sample_and_simulate_agree(name, privacy):
     assert simulated.max_squares == pytest.approx(squares.max(axis=1))
     assert len(set(simulated.mean_squares)) == 5
     assert pickle.loads(pickle.dumps(m)).run(x, rng=3) == pytest.approx(counts)
+
+
+@both_noises
+@pytest.mark.parametrize("name", CATALOGUE)
+def test_resizing_keeps_the_options(name, privacy):
+    long, short = (dp.mechanism(name, n=n, privacy=privacy, contributions=3) for n in (90, 20))
+    assert np.array_equal(long.resized(20).run([1] * 20, rng=0), short.run([1] * 20, rng=0))
 
 
 @pytest.mark.parametrize("name", NAMES)

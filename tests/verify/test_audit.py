@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import dpcount as dp
+from dpcount.mechanisms.trees.digit_trees import BinaryTree
 from tests.audit import trees
 from verify.rows import INTERVAL_ERROR
 from verify.runner import run
@@ -29,3 +30,25 @@ def test_a_sound_tree_is_not_accused_at_the_level_of_the_framework():
 def test_a_function_of_one_length_is_audited_at_that_length_or_said_not_to_be():
     assert "not run" in row(lambda x, rng: np.zeros(4096)).detail
     assert row(lambda x, rng: np.tri(64) @ x, n=64, trials=8).verdict == "violated"
+
+
+class Quiet(BinaryTree):
+    """It keeps its parent's name."""
+
+    def __init__(self, privacy, *, n, share):
+        super().__init__(n, privacy)
+        self.noise_multiplier *= share
+
+
+def test_a_long_mechanism_is_audited_with_its_own_class_and_options():
+    privacy = dp.PureDP(epsilon=1)
+    faulty = [
+        Quiet(privacy, n=4096, share=0.1),
+        dp.mechanism("monotone", n=4096, privacy=privacy, base=lambda x, rng: x.cumsum()),
+    ]
+    assert [found.verdict for found in run(faulty, checks=["audit"]).rows] == ["violated"] * 2
+
+
+def test_a_strategy_of_one_size_is_said_not_to_be_audited():
+    fixed = dp.mechanism("custom", n=100, privacy=dp.PureDP(epsilon=1), strategy=np.eye(100))
+    assert "not run" in run([fixed], checks=["audit"]).rows[0].detail

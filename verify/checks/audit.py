@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from copy import copy
 
 from dpcount import audit
-from dpcount.mechanisms import CATALOGUE, Mechanism, mechanism
+from dpcount.mechanisms import Mechanism
 from dpcount.mechanisms.function import Function
 from verify.context import Check, Subject
 from verify.rows import CONFIDENCE, Row, at_most
@@ -17,14 +16,10 @@ _SHORT, _SHORT_ENOUGH = 16, 64
 def _shortened(long: Mechanism) -> Mechanism | None:
     if long.n <= _SHORT_ENOUGH:
         return long
-    if not isinstance(long, Function):
-        known = long.name in CATALOGUE
-        return mechanism(long.name, n=_SHORT, privacy=long.privacy) if known else None
-    short = copy(long)
-    for short.n in (_SHORT, _SHORT_ENOUGH):
-        # The function may serve some lengths only, or say nothing until a first batch is full.
+    for n in (_SHORT, _SHORT_ENOUGH):
+        # It may serve some lengths only, or say nothing until a first batch is full.
         with suppress(ValueError):
-            if short.run([1] * short.n, rng=0).any():
+            if (short := long.resized(n)).run([1] * n, rng=0).any():
                 return short
     return None
 
