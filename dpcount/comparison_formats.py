@@ -7,7 +7,6 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from decimal import ROUND_FLOOR, Context
 from typing import TYPE_CHECKING, Any
 
 from rich import filesize
@@ -15,14 +14,14 @@ from rich import filesize
 from dpcount.bounds import METRICS
 from dpcount.estimates import Estimate
 from dpcount.mechanisms.function import Function
-from dpcount.tables import spreadsheet_field
+from dpcount.text import aligned, rounded, spreadsheet_field
 
 if TYPE_CHECKING:
     from dpcount.comparison import Comparison, Row
 
 _HEADER = ["mechanism", "noise", *(c for m in METRICS for c in (m, "/floor")), "memory"]
 _ALIGN = "ll" + "r" * (len(_HEADER) - 2)
-_FLOOR_DIGITS = Context(prec=4, rounding=ROUND_FLOOR)
+_SIDES = _ALIGN.translate(str.maketrans("lr", "<>"))
 _LATEX = str.maketrans(
     {
         **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
@@ -43,12 +42,8 @@ def as_text(comparisons: Sequence[Comparison]) -> str:
     """One aligned table for each comparison, with its notes."""
     blocks = []
     for comparison in comparisons:
-        lines = [_HEADER, *_cells(comparison)]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        sides = [str.ljust if side == "l" else str.rjust for side in _ALIGN]
-        table = (zip(sides, line, widths, strict=True) for line in lines)
-        rows = ["  ".join(pad(cell, width) for pad, cell, width in row).rstrip() for row in table]
-        blocks += [_title(comparison), "\n".join(rows), "\n".join(notes(comparison))]
+        table = aligned([_HEADER, *_cells(comparison)], _SIDES)
+        blocks += [_title(comparison), table, "\n".join(notes(comparison))]
     return "\n\n".join(blocks)
 
 
@@ -177,7 +172,7 @@ def _cells(comparison: Comparison) -> list[list[str]]:
         for name in METRICS:
             line += [_estimate(getattr(row, name)), _number(comparison.ratio(row, name), 3)]
         lines.append([*line, filesize.decimal(row.memory).replace("bytes", "B")])
-    floors = (float(_FLOOR_DIGITS.create_decimal(comparison.floor[m].value)) for m in METRICS)
+    floors = (float(rounded(comparison.floor[m].value, 4)) for m in METRICS)
     return [*lines, ["floor", "", *(c for floor in floors for c in (_number(floor), "")), ""]]
 
 
@@ -198,8 +193,7 @@ def _estimate(error: Estimate | None) -> str:
 def _number(value: float | None, digits: int = 4) -> str:
     if value is None:
         return "-"
-    rounded = float(f"{value:.{digits}g}")
-    if 10 ** (digits - 1) <= rounded < 10**6:
+    if 10 ** (digits - 1) <= float(f"{value:.{digits}g}") < 10**6:
         return f"{value:.0f}"
     return re.sub(r"e\+?(-?)0?", r"e\1", f"{value:#.{digits}g}")
 

@@ -5,30 +5,22 @@ columns as c0, c1, ...: a user's column name is never part of any SQL.
 """
 
 import codecs
-import csv
 import glob
 import gzip
 import os
 import re
-import statistics
 import tempfile
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import compress, islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
+from dpcount import layout
 from dpcount.progress import Progress, silent
 from dpcount.validation import require
 
-_SEPARATORS = ",;\t|"
-_HEAD_ROWS = 100
-_NUMBER = re.compile(
-    r"[-+]?([.,]?\d[\d.,\s]*([eE][-+]?\d+)?|(?i:nan|inf|infinity))|NA|(?i:n/a)|#[A-Z/0]{3,}[!?]?"
-)
 _SETTINGS = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -37,12 +29,6 @@ _SETTINGS = {
     "memory_limit": "512MB",  # Past this, DuckDB spills to the scratch folder.
     "threads": min(os.cpu_count() or 1, 4),  # Each needs about 125 MB of that.
 }
-
-
-class _Layout(NamedTuple):
-    separator: str
-    skip: int
-    names: list[str]
 
 
 class Table:
@@ -58,17 +44,17 @@ class Table:
             self.names = [row[0] for row in database.execute(f"DESCRIBE FROM {scan}").fetchall()]
             texts = (f"#{i + 1}::VARCHAR AS c{i}" for i in range(len(self.names)))
             database.execute(f"CREATE VIEW source AS SELECT {', '.join(texts)} FROM {scan}")
-            self.separator, self.head = "", self.fetch(f"FROM source LIMIT {_HEAD_ROWS}")
+            self.separator, self.head = "", self.fetch(f"FROM source LIMIT {layout.HEAD_ROWS}")
             return
         with self._text() as file:
-            lines = list(islice(file, 2 * _HEAD_ROWS))
+            lines = list(islice(file, 2 * layout.HEAD_ROWS))
         if not "".join(lines).strip():
             raise ValueError(f"{path} is empty")
         if "\0" in lines[0]:
             raise UnicodeError
-        heads = {mark: _split(lines, mark) for mark in _SEPARATORS}
-        named = _named(heads, wanted)
-        self.separator, self._skip, self.names = named or _guessed(heads)
+        heads = layout.split_heads(lines)
+        named = layout.by_names(heads, wanted)
+        self.separator, self._skip, self.names = named or layout.by_numbers(heads)
         self.head = heads[self.separator][self._skip :]
         places = [self._place(name) for name in wanted]
         if wanted and not named:
@@ -90,9 +76,9 @@ class Table:
         return f"c{self._place(name)}"
 
     def _place(self, name: str) -> int:
-        found = [i for i, other in enumerate(self.names) if other == name] or [
-            i for i, other in enumerate(self.names) if _plain(other) == _plain(name)
-        ]
+        found = [i for i, other in enumerate(self.names) if other == name]
+        plain = map(layout.plain_name, self.names)
+        found = found or [i for i, other in enumerate(plain) if other == layout.plain_name(name)]
         if len(found) > 1:
             raise ValueError(f"{self.path} has {len(found)} columns named {name!r}")
         if not found:
@@ -173,7 +159,7 @@ class Table:
 
     def _tidied(self) -> Path:
         with self._text() as file, self._copy.open("w", encoding="utf-8", newline="") as copy:
-            copy.writelines("\n" for _ in islice(_reader(file, self.separator), self._skip))
+            copy.writelines("\n" for _ in islice(layout.csv_rows(file, self.separator), self._skip))
             copy.writelines("\n" if line.isspace() else line for line in file)
         return self._copy
 
@@ -227,75 +213,9 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def spreadsheet_field(text: str) -> str:
-    """A CSV field that no spreadsheet takes for a formula, whatever it splits on."""
-    text = "'" + text if text.startswith(tuple("=+-@'\t\r")) else text
-    return '"' + text.replace('"', '""') + '"' if set(text) & set(',;"\t\r\n') else text
-
-
 def _file(path: Path) -> str:
     """The path as SQL. Being absolute, it is no URL and has no ~ to expand."""
     name = path.resolve().as_posix()
     if "\\" in name and glob.escape(name) != name:
         raise ValueError(f"rename {path}: DuckDB cannot open a name with both \\ and one of *?[")
     return literal(glob.escape(name))
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
-
-
-def _reader(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
-
-
-def _split(lines: list[str], separator: str) -> list[list[str]]:
-    rows: list[list[str]] = []
-    with suppress(csv.Error):  # A huge field, as the wrong separator makes of a long line.
-        rows.extend(islice(_reader(lines, separator), _HEAD_ROWS))
-    return rows
-
-
-def is_number(field: str | None) -> bool:
-    """Whether a field is meant as a number, or marks a missing one, and so is no name."""
-    return bool(_NUMBER.fullmatch((field or "").strip()))
-
-
-def _named(heads: dict[str, list[list[str]]], wanted: Sequence[str]) -> _Layout | None:
-    """The first row that names every wanted column. No row below it has any say."""
-    names = set(map(_plain, wanted))
-    found = [
-        _Layout(separator, index + 1, row)
-        for separator, rows in heads.items()
-        for index, row in enumerate(rows)
-        if names and names <= set(map(_plain, row))
-    ]
-    return min(found, key=lambda layout: (layout.skip, -len(layout.names)), default=None)
-
-
-def _guessed(heads: dict[str, list[list[str]]]) -> _Layout:
-    """The layout of a table of numbers, which may have titles above it and may have no header."""
-
-    def shape(separator: str) -> tuple[bool, int, bool, int]:
-        widths = Counter(len(row) for row in heads[separator] if "".join(row).strip())
-        width, count = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
-        return width > 1, count, separator != ",", width  # a comma may be a decimal point
-
-    separator = max(heads, key=shape)
-    is_split, *_, width = shape(separator)
-    separator = separator if is_split else ","
-    rows = heads[separator]
-    numbers = [sum(map(is_number, row)) for row in rows]
-    usual = statistics.median_high([count for count in numbers if count] or [1])
-    start = next((i for i, count in enumerate(numbers) if count >= usual), len(rows))
-    words = {
-        i: sum(bool(field.strip()) for field in rows[i])
-        for i in range(start)
-        if len(rows[i]) == width and not numbers[i]
-    }
-    # The header is the fullest row of words above the numbers, and the nearest to them.
-    header = max(reversed(words) if any(numbers) else words, key=words.__getitem__, default=None)
-    if header is not None and 2 * words[header] >= width:
-        return _Layout(separator, header + 1, rows[header])
-    first = next((i for i, count in enumerate(numbers) if count), 0)
-    return _Layout(separator, first, [str(i + 1) for i in range(width)])

@@ -11,7 +11,7 @@ import dpcount
 
 PACKAGE = Path(dpcount.__file__).parent
 LAYERS = [
-    {"validation", "progress"},
+    {"validation", "progress", "text", "layout"},
     {"arrays", "estimates"},
     {"privacy", "sampling", "tables"},
     {"mechanisms", "hardness"},

@@ -4,10 +4,11 @@ import platform
 import shlex
 from collections import Counter
 from collections.abc import Mapping
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN
 from importlib.metadata import version
 
 from dpcount.estimates import Estimate
+from dpcount.text import rounded
 from verify.context import Settings
 from verify.rows import VERDICTS, Row
 from verify.runner import Report
@@ -84,7 +85,7 @@ def _side(side: Estimate) -> str:
 
 
 def _digits(value: float, digits: int, rounding: str) -> str:
-    return f"{float(Context(digits, rounding).create_decimal(repr(value))):g}"
+    return f"{float(rounded(repr(value), digits, rounding)):g}"
 
 
 def _where(row: Row) -> str:

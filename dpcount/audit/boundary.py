@@ -13,69 +13,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dpcount.arrays import Seed, generator
-from dpcount.audit import inputs
+from dpcount.audit.classifier import BATCH_VALUES, Bounds, Model, Predict
 from dpcount.progress import Progress, part_of, silent
 from dpcount.validation import integer
 
-Predict = Callable[[np.ndarray], ArrayLike]
-Bounds = tuple[ArrayLike, ArrayLike]
-
-_BATCH_VALUES = 2**18  # numbers in one call of the model
 _PROBE_RADIUS = 0.02  # as a share of the distance
 _MOST_PROBES = 512
 _STEP_TRIES = 4
 _LAST_HALVINGS = 16
-
-
-class Model:
-    """A user's classifier, seen as a function of flat rows inside a box."""
-
-    def __init__(self, predict: Predict, x: ArrayLike, bounds: Bounds) -> None:
-        if not callable(predict):
-            raise ValueError("predict must be a function from a batch of samples to their labels")
-        samples = np.asarray(x)
-        if samples.ndim < 2 or not samples.size:
-            raise ValueError(f"x must have one sample to a row, not shape {samples.shape}")
-        self.x = inputs.records("x", samples.reshape(len(samples), -1))
-        self._predict, self._shape = predict, samples.shape[1:]
-        self._dtype = np.float32 if samples.dtype == np.float32 else np.float64
-        try:
-            self.low, self.high = (
-                np.broadcast_to(np.asarray(bound, self._dtype), self._shape).ravel().astype(float)
-                for bound in bounds
-            )
-        except (TypeError, ValueError):
-            raise ValueError(
-                "bounds must be (low, high), each a number or shaped like one sample"
-            ) from None
-        if not (np.isfinite([self.low, self.high]).all() and (self.low <= self.high).all()):
-            raise ValueError("bounds must be finite, with low at most high")
-        if (self.x < self.low).any() or (self.x > self.high).any():
-            raise ValueError(f"x runs from {self.x.min():g} to {self.x.max():g}, outside bounds")
-
-    def __call__(self, points: np.ndarray) -> np.ndarray:
-        size = max(1, _BATCH_VALUES // len(self.low))
-        answers = []
-        for start in range(0, len(points), size):
-            batch = self.samples(points[start : start + size])
-            answer = np.asarray(self._predict(batch))
-            if answer.shape not in ((len(batch),), (len(batch), 1)):
-                raise ValueError(
-                    f"predict must return one label for each of {len(batch)} samples, "
-                    f"not shape {answer.shape}"
-                )
-            answers.append(answer.ravel())
-        labels = np.concatenate(answers)
-        if labels.dtype.kind == "f" and (labels != np.round(labels)).any():
-            raise ValueError("predict must return labels, not probabilities or scores")
-        return labels
-
-    def samples(self, points: np.ndarray) -> np.ndarray:
-        """A copy of flat rows, in the shape and precision of the user's own."""
-        return points.astype(self._dtype).reshape(-1, *self._shape)
-
-    def random_points(self, count: int, random: np.random.Generator) -> np.ndarray:
-        return random.uniform(self.low, self.high, (count, len(self.low)))
 
 
 def boundary_distance(
@@ -235,7 +180,7 @@ class _Walk:
     def _normal(self, probes: np.ndarray) -> np.ndarray:
         """The unit normal of the boundary at each point, as the labels around it suggest."""
         changed = np.empty((len(self.x), len(probes)))
-        size = max(1, _BATCH_VALUES // probes.size)
+        size = max(1, BATCH_VALUES // probes.size)
         for start in range(0, len(self.x), size):
             rows = slice(start, start + size)
             points = (_PROBE_RADIUS * self.reach[rows, None, None]) * probes

@@ -1,7 +1,25 @@
 """Read references and translations from files with one sentence a line."""
 
+from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
+
+from dpcount.audit.translation import Translations
+
+
+def read_translations(
+    pairs: Sequence[tuple[Path, Path] | None], scored: bool, encoding: str
+) -> tuple[Translations, list[int]]:
+    """The probes of all these files, of which the first hold the members, and each one's pair."""
+    probes = [
+        (index, *probe)
+        for index, pair in enumerate(pairs)
+        if pair
+        for probe in read_probes(*pair, scored=scored, encoding=encoding)
+    ]
+    origin, references, outputs, scores = map(list, zip(*probes, strict=True))
+    member = [index == 0 for index in origin]
+    return Translations(references, outputs, member, scores if scored else None), origin
 
 
 def read_probes(

@@ -10,7 +10,8 @@ from dpcount.arrays import Seed, bit_vector, generator
 from dpcount.audit import distinguishers
 from dpcount.audit.distinguishers import Test
 from dpcount.audit.epsilon import best_event, bounded
-from dpcount.audit.result import Audit, Scores, significance, sweep
+from dpcount.audit.result import Audit, significance
+from dpcount.audit.roc import Scores, sweep
 from dpcount.progress import Progress, silent
 from dpcount.validation import integer
 

@@ -10,7 +10,8 @@ from scipy.special import bdtr, bdtrc, expit, gammaln, log_expit, logit, ndtri
 
 from dpcount.arrays import Seed, generator
 from dpcount.audit import result
-from dpcount.audit.result import Audit, Scores, Sweep, least_rate, rate, significance
+from dpcount.audit.result import Audit, significance
+from dpcount.audit.roc import Scores, Sweep, least_rate, rate, sweep
 from dpcount.privacy import ApproxDP, GaussianDP, Guarantee
 from dpcount.validation import integer, number
 
@@ -48,7 +49,7 @@ def bounded(
     scores: Scores, choosing: Scores, testing: Scores, claim: Guarantee, confidence: float
 ) -> Audit:
     """Bound the parameter of `claim` on `testing`, by an event picked on `choosing`."""
-    alpha, curve = significance(confidence), result.sweep(choosing)
+    alpha, curve = significance(confidence), sweep(choosing)
     _, sign, threshold = best_event(curve, claim, alpha)
     hit, alarm = (rate((side > threshold).sum(), len(side), alpha) for side in testing[::sign])
     events = (hit, alarm), (alarm.map(lambda a: 1 - a), hit.map(lambda a: 1 - a))

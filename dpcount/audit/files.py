@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dpcount.tables import Table, is_number, open_table
+from dpcount.layout import is_number
+from dpcount.tables import Table, open_table
 
 
 def read_numbers(

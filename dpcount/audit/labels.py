@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from dpcount.arrays import Seed, generator
 from dpcount.audit import inputs
-from dpcount.audit.boundary import Bounds, Model, Predict, boundary_distance
+from dpcount.audit.boundary import boundary_distance
+from dpcount.audit.classifier import Bounds, Model, Predict
 from dpcount.audit.result import Audit, membership, significance
 from dpcount.progress import Progress, silent
 from dpcount.validation import number

@@ -1,16 +1,16 @@
 """The result of every test that scores members against others."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import betaincinv
 
 from dpcount.arrays import Seed, generator
 from dpcount.audit import inputs
+from dpcount.audit.roc import Scores, auc, balanced_accuracy, sweep
 from dpcount.estimates import Estimate
 from dpcount.privacy import Guarantee
 from dpcount.validation import number
@@ -19,22 +19,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 NO_EVIDENCE = "This is not evidence of privacy: a stronger test may find more."
-
-Scores = tuple[np.ndarray, np.ndarray]
-"""The members' scores, and the others'."""
-
-
-class Sweep(NamedTuple):
-    """Rising thresholds, midway between scores, and the share of each side above them."""
-
-    edges: np.ndarray
-    hits: np.ndarray
-    alarms: np.ndarray
-    sizes: tuple[int, int]
-
-    @property
-    def most_accurate(self) -> float:
-        return float(self.edges[1 + np.argmax(self.hits[1:] - self.alarms[1:])])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -158,14 +142,12 @@ def membership(
 def measured(scores: Scores, testing: Scores, threshold: float, confidence: float) -> Audit:
     """The AUC of `scores`, and the accuracy of `threshold` on those that did not choose it."""
     alpha = significance(confidence)
-    right = float(np.mean(testing[0] > threshold)), float(np.mean(testing[1] <= threshold))
-    variances, sizes = [share * (1 - share) / 4 for share in right], list(map(len, testing))
     larger = max(map(len, scores)) / sum(map(len, scores))
     return Audit(
         members=scores[0],
         others=scores[1],
-        auc=_auc(sweep(scores), alpha),
-        balanced_accuracy=_proportion(sum(right) / 2, variances, sizes, 1 / 16, alpha),
+        auc=auc(sweep(scores), alpha),
+        balanced_accuracy=balanced_accuracy(testing, threshold, alpha),
         threshold=threshold,
         baselines={
             "constant answer, balanced accuracy": 0.5,
@@ -188,52 +170,3 @@ def halves(scores: Scores, rng: Seed) -> tuple[Scores, Scores]:
     random = generator(rng)
     members, others = (np.split(random.permutation(side), [len(side) // 2]) for side in scores)
     return (members[0], others[0]), (members[1], others[1])
-
-
-def sweep(scores: Scores) -> Sweep:
-    members, others = scores
-    pooled = np.concatenate([np.sort(members), np.sort(others)])
-    order = np.argsort(pooled, kind="stable")  # merges the two runs in one pass
-    pooled = pooled[order]
-    ends = np.flatnonzero(np.append(pooled[1:] > pooled[:-1], True))
-    below = np.append(0, np.cumsum(order < len(members))[ends])
-    values = pooled[ends]
-    return Sweep(
-        np.concatenate([[-np.inf], values[:-1] / 2 + values[1:] / 2, values[-1:]]),
-        1 - below / len(members),
-        1 - (np.append(0, ends + 1) - below) / len(others),
-        (len(members), len(others)),
-    )
-
-
-def least_rate(successes: float, trials: float, alpha: float) -> float:
-    """The one-sided Clopper-Pearson bound: the true rate is lower with probability `alpha`."""
-    return float(betaincinv(successes, trials - successes + 1, alpha)) if successes > 0 else 0.0
-
-
-def rate(successes: float, trials: float, alpha: float) -> Estimate:
-    low, rest = (least_rate(count, trials, alpha / 2) for count in (successes, trials - successes))
-    return Estimate(float(successes / trials), low, 1 - rest)
-
-
-def _auc(curve: Sweep, alpha: float) -> Estimate:
-    """DeLong's variance: that of each score's share of wins, with ties counting half."""
-    variances = []
-    for own, rival in (curve.hits, curve.alarms), (curve.alarms, curve.hits):
-        weights, losses = own[:-1] - own[1:], (rival[:-1] + rival[1:]) / 2
-        mean = float(weights @ losses)
-        variances.append(float(weights @ (losses - mean) ** 2))
-    return _proportion(round(mean, 13), variances, curve.sizes, 1 / 12, alpha)
-
-
-def _proportion(
-    value: float, variances: list[float], sizes: Sequence[int], at_chance: float, alpha: float
-) -> Estimate:
-    """Clopper-Pearson limits at the effective sample size, from the variance of each side's terms.
-
-    That vanishes as the sides separate, so the size is capped at what it would be at chance.
-    """
-    variance = sum(v / max(1, size - 1) for v, size in zip(variances, sizes, strict=True))
-    cap = 1 / (4 * at_chance * sum(1 / size for size in sizes))
-    size = min(cap, value * (1 - value) / variance) if variance > 1e-24 else min(sizes)
-    return replace(rate(value * size, size, alpha), value=value)

@@ -14,7 +14,7 @@ from dpcount.privacy import ApproxDP
 from dpcount.validation import choice
 
 if TYPE_CHECKING:
-    from dpcount.audit import Audit, Translations
+    from dpcount.audit import Audit
 
 app = typer.Typer(help="Measure what a mechanism, a model or a table leaks.")
 
@@ -123,14 +123,15 @@ def translations(
         raise ValueError("give both --shadow-members and --shadow-others, or neither")
 
     from dpcount import audit
+    from dpcount.audit.corpus import read_translations
     from dpcount.audit.result import NO_EVIDENCE
 
-    target, origin = _translations([members, others, out_of_domain], scored, encoding)
+    target, origin = read_translations([members, others, out_of_domain], scored, encoding)
     shadows = [shadow_members, shadow_others]
     with progress_bar("audit") as bar:
         results = audit.sequence_membership(
             target,
-            _translations(shadows, scored, encoding)[0] if shadow_members else None,
+            read_translations(shadows, scored, encoding)[0] if shadow_members else None,
             out_of_domain=[index == 2 for index in origin],
             group_size=group_size,
             confidence=confidence,
@@ -229,21 +230,3 @@ def _report(found: "Audit", json: bool) -> None:
         print(found)
     if found.violated:
         raise typer.Exit(1)
-
-
-def _translations(
-    pairs: list[Files | None], scored: bool, encoding: str
-) -> tuple["Translations", list[int]]:
-    """The probes of all these files, of which the first hold the members, and each one's file."""
-    from dpcount.audit import Translations
-    from dpcount.audit.corpus import read_probes
-
-    probes = [
-        (index, *probe)
-        for index, pair in enumerate(pairs)
-        if pair
-        for probe in read_probes(*pair, scored=scored, encoding=encoding)
-    ]
-    origin, references, outputs, scores = map(list, zip(*probes, strict=True))
-    member = [index == 0 for index in origin]
-    return Translations(references, outputs, member, scores if scored else None), origin

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import asdict
-from decimal import ROUND_FLOOR, Context
 from typing import Annotated
 
 import typer
@@ -10,6 +9,7 @@ import typer
 from dpcount.cli import options
 from dpcount.cli.output import print_json, print_table
 from dpcount.privacy.guarantees import PureDP
+from dpcount.text import rounded
 
 
 def bound(
@@ -47,7 +47,7 @@ def bound(
             [
                 found.metric,
                 found.method,
-                _digits(found.value),
+                f"{rounded(found.value, 5):g}",
                 "best" if found in best else "",
                 found.covers,
                 " ".join(f"{key}={_spell(value)}" for key, value in found.parameters.items()),
@@ -57,11 +57,6 @@ def bound(
         ],
         align="<<><<<",
     )
-
-
-def _digits(floor: float) -> str:
-    """Five digits, rounded down so that what is printed is a floor too."""
-    return f"{Context(prec=5, rounding=ROUND_FLOOR).create_decimal(floor):g}"
 
 
 def _spell(value: float) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from dpcount.progress import Progress
+from dpcount.text import aligned
 
 
 def print_json(document: object) -> None:
@@ -13,13 +14,7 @@ def print_json(document: object) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str = "") -> None:
-    """Print columns of plain text, never cut short. `align` has < or > for each column."""
-    lines = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    sides = align or "<" * len(header)
-    for line in lines:
-        cells = zip(line, sides, widths, strict=True)
-        print("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())
+    print(aligned([header, *rows], align))
 
 
 @contextmanager

@@ -1,10 +1,12 @@
 """The `normalized-sqrt` strategy in integers, for discrete Gaussian noise."""
 
+import math
+
 import numpy as np
-from scipy import fft
 
 from dpcount.mechanisms import Factorization
 from dpcount.mechanisms.matrices.sqrt import Sqrt
+from dpcount.mechanisms.matrices.toeplitz import invert
 from dpcount.release.exact import Strategy, convolve, integers, nearest
 
 _ROOT_BITS, _WEIGHT_BITS, _INVERSE_BITS = 18, 14, 64
@@ -31,7 +33,8 @@ class IntegerRoot(Strategy):
         squares = np.cumsum(self._root**2)[::-1]
         self._weights = integers(self.unit / np.sqrt(squares.astype(float)))
         self.column_norm = (squares * self._weights**2).max() + _DIAGONAL**2
-        self._inverse_root = integers(_series_inverse(self._root.astype(float)), _INVERSE_BITS)
+        inverse = invert(self._root.astype(float), real.n, tolerance=-math.inf)  # All n terms.
+        self._inverse_root = integers(inverse, _INVERSE_BITS)
         self._inverse_weights = 2**_INVERSE_BITS // self._weights
 
     def encode(self, x: np.ndarray) -> np.ndarray:
@@ -46,16 +49,3 @@ class IntegerRoot(Strategy):
 
     def decode(self, u: np.ndarray) -> np.ndarray:
         return nearest(self.numerators(u), self.denominator)
-
-
-def _series_inverse(series: np.ndarray) -> np.ndarray:
-    """The reciprocal of a power series. Each of Newton's steps doubles the terms that are right."""
-    inverse = 1 / series[:1]
-    while len(inverse) < len(series):
-        terms = min(2 * len(inverse), len(series))
-        size = fft.next_fast_len(3 * terms, real=True)
-        spectrum = fft.rfft(inverse, size)
-        inverse = fft.irfft(spectrum * (2 - spectrum * fft.rfft(series[:terms], size)), size)[
-            :terms
-        ]
-    return inverse

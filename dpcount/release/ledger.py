@@ -10,6 +10,7 @@ from dpcount.privacy import Guarantee
 from dpcount.privacy.guarantees import checked
 from dpcount.progress import Progress, part_of
 from dpcount.release.journal import Journal, Record
+from dpcount.release.marks import Marks
 from dpcount.validation import integer
 
 MAX_BUCKETS = 2**20
@@ -56,18 +57,8 @@ class Ledger:
             self.counts += record["counts"]
             self.published += record["published"]
         self._totals = list(accumulate(self.counts, _sum))
-        # An older copy of the state would use a bucket's noise twice. The number of closed buckets
-        # is also in an empty file's name, which restoring a backup does not write over.
-        self._stem = f".dpcount-{self.identity}-"
-        self._marks = list(journal.path.parent.glob(f"{self._stem}*"))
-        for mark in self._marks:
-            closed = mark.name.removeprefix(self._stem)
-            if closed.isdecimal() and int(closed) > len(self.published):
-                raise ValueError(
-                    f"{journal.path} is an older copy, with {len(self.published)} of the {closed} "
-                    "buckets published: use the latest, since closing a bucket twice reveals exact "
-                    f"changes. Only if nobody has seen the later counts, delete {mark}"
-                )
+        self._marks = Marks(journal.path, self.identity)
+        self._marks.refuse_older_copy(len(self.published))
 
     def fixed(self, kind: str, make: Callable[[], Any]) -> Any:
         """A value that the first run makes and every later run reads back."""
@@ -106,7 +97,7 @@ class Ledger:
         try:
             if records or self._unsaved:
                 self.journal.commit(chain(self._unsaved, records, beside))
-            self._mark(len(self.published) + len(published))
+            self._marks.advance(len(self.published) + len(published))
             self._unsaved = []
             self._totals += totals
             self.counts += counts
@@ -114,14 +105,6 @@ class Ledger:
         except BaseException:
             self.journal.close()  # The disk may now be ahead of this object: only it is trusted.
             raise
-
-    def _mark(self, closed: int) -> None:
-        mark = self.journal.path.with_name(f"{self._stem}{closed}")
-        if mark not in self._marks:
-            mark.touch()
-        for old in set(self._marks) - {mark}:
-            old.unlink(missing_ok=True)
-        self._marks = [mark]
 
     def estimate(self, bucket: int, group: int) -> Published:
         count, margin = self.published[bucket][group], self.accuracy["margin"][bucket]

@@ -8,7 +8,7 @@ from typing import Any
 
 from dpcount.release.durable import replacing
 from dpcount.release.ledger import Published
-from dpcount.tables import spreadsheet_field
+from dpcount.text import spreadsheet_field
 
 PLOT_FORMATS = (".png", ".pdf", ".svg")
 _MOST_IN_LEGEND = 10

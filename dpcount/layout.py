@@ -1,0 +1,90 @@
+"""Where the table is in a CSV file as people save it: its separator, its header, its names."""
+
+import csv
+import re
+import statistics
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+_SEPARATORS = ",;\t|"
+HEAD_ROWS = 100
+_NUMBER = re.compile(
+    r"[-+]?([.,]?\d[\d.,\s]*([eE][-+]?\d+)?|(?i:nan|inf|infinity))|NA|(?i:n/a)|#[A-Z/0]{3,}[!?]?"
+)
+
+Heads = dict[str, list[list[str]]]
+"""The first rows of a file, as each separator would split them."""
+
+
+class Layout(NamedTuple):
+    separator: str
+    skip: int
+    names: list[str]
+
+
+def split_heads(lines: list[str]) -> Heads:
+    return {separator: _split(lines, separator) for separator in _SEPARATORS}
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
+
+
+def csv_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _split(lines: list[str], separator: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    with suppress(csv.Error):  # A huge field, as the wrong separator makes of a long line.
+        rows.extend(islice(csv_rows(lines, separator), HEAD_ROWS))
+    return rows
+
+
+def is_number(field: str | None) -> bool:
+    """Whether a field is meant as a number, or marks a missing one, and so is no name."""
+    return bool(_NUMBER.fullmatch((field or "").strip()))
+
+
+def by_names(heads: Heads, wanted: Sequence[str]) -> Layout | None:
+    """The first row that names every wanted column. No row below it has any say."""
+    names = set(map(plain_name, wanted))
+    found = [
+        Layout(separator, index + 1, row)
+        for separator, rows in heads.items()
+        for index, row in enumerate(rows)
+        if names and names <= set(map(plain_name, row))
+    ]
+    return min(found, key=lambda one: (one.skip, -len(one.names)), default=None)
+
+
+def by_numbers(heads: Heads) -> Layout:
+    """The layout of a table of numbers, which may have titles above it and may have no header."""
+
+    def shape(separator: str) -> tuple[bool, int, bool, int]:
+        widths = Counter(len(row) for row in heads[separator] if "".join(row).strip())
+        width, count = max(widths.items(), key=lambda item: item[::-1], default=(0, 0))
+        return width > 1, count, separator != ",", width  # a comma may be a decimal point
+
+    separator = max(heads, key=shape)
+    is_split, *_, width = shape(separator)
+    separator = separator if is_split else ","
+    rows = heads[separator]
+    numbers = [sum(map(is_number, row)) for row in rows]
+    usual = statistics.median_high([count for count in numbers if count] or [1])
+    start = next((i for i, count in enumerate(numbers) if count >= usual), len(rows))
+    words = {
+        i: sum(bool(field.strip()) for field in rows[i])
+        for i in range(start)
+        if len(rows[i]) == width and not numbers[i]
+    }
+    # The header is the fullest row of words above the numbers, and the nearest to them.
+    header = max(reversed(words) if any(numbers) else words, key=words.__getitem__, default=None)
+    if header is not None and 2 * words[header] >= width:
+        return Layout(separator, header + 1, rows[header])
+    first = next((i for i, count in enumerate(numbers) if count), 0)
+    return Layout(separator, first, [str(i + 1) for i in range(width)])
