@@ -30,7 +30,9 @@ def number(
 ) -> float:
     """A finite float, strictly between `above` and `below`, and from `least` to `most`."""
     real = math.nan
-    if isinstance(value, Real) and not isinstance(value, bool):
+    if isinstance(value, float):  # The usual case, and ten times as quick to tell.
+        real = float(value)
+    elif isinstance(value, Real) and not isinstance(value, bool):
         with suppress(OverflowError):
             real = float(value)
     if not math.isfinite(real):

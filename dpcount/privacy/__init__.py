@@ -1,5 +1,6 @@
 """Guarantees, power functions, calibration and composition. Imports no NumPy or SciPy."""
 
+from dpcount.privacy.budget import Budget, BudgetExceededError
 from dpcount.privacy.calibration import (
     default_noise,
     gaussian_sigma,
@@ -7,8 +8,9 @@ from dpcount.privacy.calibration import (
     noise_guarantee,
     privacy_for_error,
 )
-from dpcount.privacy.composition import Budget, BudgetExceededError, Laplace, compose
+from dpcount.privacy.composition import compose
 from dpcount.privacy.conversion import convert, implies, within
+from dpcount.privacy.costs import Laplace
 from dpcount.privacy.events import compose_events, dp_event
 from dpcount.privacy.guarantees import ZCDP, ApproxDP, GaussianDP, Guarantee, PureDP
 

@@ -6,7 +6,8 @@ from itertools import groupby
 from typing import Any
 
 from dpcount.privacy.calibration import noise_guarantee
-from dpcount.privacy.composition import MOST_TIMES, Laplace, Part, compose
+from dpcount.privacy.composition import MOST_TIMES, compose
+from dpcount.privacy.costs import Laplace, Part
 from dpcount.privacy.guarantees import ApproxDP, GaussianDP, Guarantee, PureDP
 from dpcount.validation import integer, number, require
 
