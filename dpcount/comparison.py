@@ -14,6 +14,7 @@ from dpcount.bounds import METRICS, Bound, lower_bound
 from dpcount.comparison_formats import as_text
 from dpcount.estimates import Estimate
 from dpcount.mechanisms import CATALOGUE, Factorization, Mechanism, mechanism
+from dpcount.mechanisms.base import EXACT_METRICS
 from dpcount.mechanisms.function import UserFunction, name_of
 from dpcount.privacy.guarantees import Guarantee, checked
 from dpcount.progress import Progress, part_of, silent
@@ -23,7 +24,6 @@ from dpcount.simulation.experiments import MAX_N, MAX_PER_STEP_N, MAX_TRIALS
 from dpcount.validation import choice, integer
 
 CONFIDENCE = 0.95
-EXACT_METRICS = ("mean_se", "max_step_se")
 _NAMES = ("best", *CATALOGUE)
 _DEFAULT_STEPS = 2**24  # Over all trials of one mechanism: a second or so for the slowest.
 _DEFAULT_TRIALS = range(16, 1001)

@@ -5,7 +5,7 @@ import gc
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -16,6 +16,7 @@ from dpcount.cli.options import (
     Horizon,
     Json,
     Mu,
+    Reals,
     Rho,
     guarantee,
     parse_real,
@@ -35,7 +36,6 @@ _ALPHAS = [1e-6, 1e-4, 0.001, 0.01, 0.05, 0.1, 0.25, 0.5]
 Sigma = Annotated[float | None, real_option(_SIGMA)]
 Scale = Annotated[float | None, real_option(_SCALE)]
 AtDelta = Annotated[float | None, real_option("Give the result as epsilon at this delta.")]
-Reals = list[float] | None
 
 
 def _show(rows: Mapping[str, Guarantee | float | str | None], json: bool) -> None:
@@ -172,27 +172,17 @@ def target(
     json: Json = False,
 ) -> None:
     """Find the least epsilon that reaches a target error."""
-    from dpcount.mechanisms import registry
+    errors = {"mean_se": mean_se, "max_step_se": max_step_se}
+    given = [(metric, error) for metric, error in errors.items() if error is not None]
+    if len(given) != 1:
+        raise ValueError("give exactly one of --mean-se and --max-step-se")
+
+    from dpcount.mechanisms import least_epsilon
 
     atexit.register(gc.freeze)  # Or taking Numba apart would be a fifth of this command's time.
-    if (mean_se is None) == (max_step_se is None):
-        raise ValueError("give exactly one of --mean-se and --max-step-se")
-    metric, error = ("max_step_se", max_step_se) if mean_se is None else ("mean_se", mean_se)
-    error = number(metric, error, above=0)
-    delta = number("delta", delta or 0, least=0, below=1)
-    options = {"objective": metric} if mechanism in registry.OPTIMIZERS else {}
-    found: list[dict[str, Any]] = []
-    refusals = []
-    for start in [PureDP(epsilon=1), GaussianDP(mu=1)] if delta else [PureDP(epsilon=1)]:
-        try:
-            unit = registry.mechanism(mechanism, n=n, privacy=start, **options)
-            needed = accounting.privacy_for_error(unit, error, metric=metric, delta=delta)
-            found.append({"needed": needed, "mechanism": unit.name})
-        except ValueError as refusal:  # Some mechanisms take one kind of noise only.
-            refusals.append(refusal)
-    if not found:
-        raise refusals[-1]
-    _show(min(found, key=lambda answer: answer["needed"].epsilon), json)
+    ((metric, error),) = given
+    needed = least_epsilon(mechanism, n=n, error=error, metric=metric, delta=delta or 0)
+    _show({"needed": needed.privacy, "mechanism": needed.mechanism}, json)
 
 
 @app.command()

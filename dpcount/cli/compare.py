@@ -7,13 +7,11 @@ from typing import Annotated
 
 import typer
 
-from dpcount.cli.options import Json, Seed, guarantee, real_option, size_option
+from dpcount.cli.options import Json, Reals, Seed, guarantee, real_option, size_option
 from dpcount.cli.output import progress_bar
 from dpcount.cli.resources import CheckpointFolder, Scheduler, Workers, open_resources
 from dpcount.privacy import PureDP
 from dpcount.validation import choice
-
-Reals = list[float] | None
 
 
 def compare(

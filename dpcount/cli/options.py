@@ -52,6 +52,8 @@ def real_option(help: str, *names: str) -> typer.models.OptionInfo:
     return typer.Option(*names, parser=parse_real, metavar="X", help=help)
 
 
+Reals = list[float] | None
+
 Horizon = Annotated[int, size_option("Stream length: 1048576, 2^20 or 1e6.", "--n")]
 Epsilon = Annotated[float | None, real_option("Pure DP or, with --delta, approximate DP.")]
 Delta = Annotated[float | None, real_option("The delta of approximate DP.")]

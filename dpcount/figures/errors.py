@@ -8,12 +8,13 @@ from matplotlib.axes import Axes
 from dpcount.arrays import Seed, generator
 from dpcount.bounds import METHODS, METRICS, lower_bound, methods
 from dpcount.bounds.registry import ALL_MECHANISMS
-from dpcount.comparison import EXACT_METRICS, compare
+from dpcount.comparison import compare
 from dpcount.figures import style
 from dpcount.figures.curves import Curves
 from dpcount.figures.plot import Plot, Record
 from dpcount.figures.subjects import Choice, Lineup, affordable_trials
 from dpcount.mechanisms import Factorization, Mechanism
+from dpcount.mechanisms.base import EXACT_METRICS
 from dpcount.mechanisms.function import Function
 from dpcount.privacy import Guarantee
 from dpcount.privacy.guarantees import checked

@@ -107,7 +107,7 @@ def score_bounds(
 
 def _sides(run: HardSimulation, privacy: Guarantee, probe: Probe, tau: float) -> Record:
     k, depth = run.instance.k, run.instance.depth
-    reference = ((1 + math.exp(-tau)) / 2) ** depth
+    reference = run.instance.reference_score(tau)
     ceiling = privacy.power(reference, k)
     potential = positive_mean(run.potentials[probe.name], run.errors.confidence)
     most_misses = potential.scaled(probe.constant)

@@ -1,5 +1,6 @@
 """The hard instance: random bits, each repeated k times, one of which is flipped."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -80,6 +81,10 @@ class HardInstance:
     @property
     def q(self) -> int:
         return self.k * self.leaves
+
+    def reference_score(self, tau: float) -> float:
+        """E exp(-tau N(J, Y')): on the reference, the misses are Binomial(depth, 1/2)."""
+        return ((1 + math.exp(-tau)) / 2) ** self.depth
 
     def bits(self, trials: Trials, start: int, stop: int) -> np.ndarray:
         """X_start to X_(stop-1) as rows, for each trial, independent of that trial's noise."""

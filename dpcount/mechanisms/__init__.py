@@ -3,6 +3,7 @@
 from dpcount.mechanisms.base import Counter, Mechanism, Stream, checked_mechanism, fixed_stream
 from dpcount.mechanisms.factorization import Factorization
 from dpcount.mechanisms.registry import CATALOGUE, mechanism
+from dpcount.mechanisms.target import least_epsilon
 
 __all__ = [
     "CATALOGUE",
@@ -12,5 +13,6 @@ __all__ = [
     "Stream",
     "checked_mechanism",
     "fixed_stream",
+    "least_epsilon",
     "mechanism",
 ]

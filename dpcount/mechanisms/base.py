@@ -14,6 +14,9 @@ from dpcount.privacy.guarantees import checked
 from dpcount.sampling import Block, Seed, Trials
 from dpcount.validation import integer
 
+EXACT_METRICS = ("mean_se", "max_step_se")
+"""Those that a factorization has in closed form, and that a search can aim at."""
+
 Stream = Callable[[int, int], np.ndarray]
 """Steps `start` to `stop - 1` of the input as rows: one column per trial, or one for them all."""
 

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from dpcount.mechanisms.base import Mechanism
-from dpcount.mechanisms.registry import OPTIMIZERS, mechanism
-from dpcount.mechanisms.search import OBJECTIVES
+from dpcount.mechanisms.base import EXACT_METRICS, Mechanism
+from dpcount.mechanisms.registry import aimed
 from dpcount.privacy import ApproxDP, Guarantee, default_noise
 from dpcount.privacy.calibration import NOISES
 from dpcount.privacy.guarantees import checked
@@ -36,7 +35,7 @@ def best(
 ) -> Mechanism:
     """The winner itself, so its `name` and `noise` tell which it is."""
     n = integer("n for best", n, most=Mechanism.max_n)
-    choice("objective", objective, OBJECTIVES)
+    choice("objective", objective, EXACT_METRICS)
     noises = _noises(checked(privacy)) if noise is None else (choice("noise", noise, NOISES),)
     separation = shared.get("separation", 0) if shared.get("contributions", 1) != 1 else 0
     worthwhile = {
@@ -45,12 +44,8 @@ def best(
         "blt": separation != 0 or n > CANDIDATES["gaussian"]["normalized-sqrt"],
     }
 
-    def candidate(name: str, noise: str) -> Mechanism:
-        aim = {"objective": objective} if name in OPTIMIZERS else {}
-        return mechanism(name, n=n, privacy=privacy, noise=noise, **aim, **shared)
-
     candidates = (
-        candidate(name, noise)
+        aimed(name, objective, n=n, privacy=privacy, noise=noise, **shared)
         for noise in noises
         for name, most in CANDIDATES[noise].items()
         if n <= most and worthwhile.get(name, True)

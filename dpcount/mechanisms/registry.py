@@ -31,8 +31,7 @@ _REGISTRY = {
 CATALOGUE = tuple(name for name in _REGISTRY if name not in ("custom", "best"))
 """The distinct mechanisms that need no options. One that cannot serve an n raises ValueError."""
 
-OPTIMIZERS = ("least-squares-tree", "optimized", "banded", "blt", "dense", "best")
-"""Those that take an `objective`."""
+_OPTIMIZERS = ("least-squares-tree", "optimized", "banded", "blt", "dense", "best")
 
 
 def mechanism(name: str | UserFunction, *, n: int, privacy: Guarantee, **options: Any) -> Mechanism:
@@ -44,3 +43,10 @@ def mechanism(name: str | UserFunction, *, n: int, privacy: Guarantee, **options
     raise ValueError(
         f"unknown mechanism {name!r}: give file.py:function or one of {', '.join(_REGISTRY)}"
     )
+
+
+def aimed(name: str, objective: str, **arguments: Any) -> Mechanism:
+    """`mechanism`, optimized for `objective` if its family takes one."""
+    if name in _OPTIMIZERS:
+        arguments["objective"] = objective
+    return mechanism(name, **arguments)

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
+from dpcount.mechanisms.base import EXACT_METRICS
 from dpcount.mechanisms.factorization import Factorization
 from dpcount.validation import choice
-
-OBJECTIVES = ("mean_se", "max_step_se")
 
 
 class Problem(NamedTuple):
@@ -19,7 +18,7 @@ class Problem(NamedTuple):
 
     @classmethod
     def of(cls, mechanism: Factorization, objective: str) -> "Problem":
-        choice("objective", objective, OBJECTIVES)
+        choice("objective", objective, EXACT_METRICS)
         # Events that may share a step scale the sensitivity of every strategy alike.
         apart = mechanism.contributions > 1 and mechanism.separation > 0
         events = (mechanism.contributions, mechanism.separation) if apart else (1, 1)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cache, partial
 
 from dpcount.bounds import METRICS, lower_bound, methods
+from dpcount.mechanisms.base import EXACT_METRICS
 from dpcount.mechanisms.factorization import Factorization
 from verify.context import Check, Subject
 from verify.distributions import Blocks, errors_under
@@ -21,7 +22,7 @@ def _floors(subject: Subject) -> Iterator[Row]:
             bound = lower_bound(n=mechanism.n, privacy=privacy, metric=metric, method=method)
             k = int(bound.parameters.get("k", 0)) or None
             place = Place(k=k, detail=f"{method}, {metric}")
-            if exact and metric in ("mean_se", "max_step_se"):
+            if exact and metric in EXACT_METRICS:
                 error = getattr(mechanism, metric)
                 yield at_most(bound.value, error, vacuous=bound.value <= 0, **place)
             elif metric != "max_step_se":  # Else its floors are mean_se's, on the blocks' steps.

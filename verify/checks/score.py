@@ -28,7 +28,7 @@ def _privacy(subject: Subject) -> Iterator[Row]:
         powers["group privacy"] = privacy.group_power
     for (run, probe), tau in product(subject.cells(), subject.settings.taus):
         k, score = run.instance.k, run.score(probe, tau)
-        reference = ((1 + math.exp(-tau)) / 2) ** run.instance.depth
+        reference = run.instance.reference_score(tau)
         for form, power in powers.items():
             bound = power(reference, k)
             # The power function never quite reaches 1, but this near it no run could refute it.

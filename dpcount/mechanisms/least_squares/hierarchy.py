@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from dpcount.mechanisms.base import EXACT_METRICS
 from dpcount.mechanisms.baselines import accumulate
 from dpcount.mechanisms.factorization import Factorization
 from dpcount.mechanisms.least_squares.nodes import Level, Node, build_nodes
 from dpcount.mechanisms.least_squares.sweeps import Layer, step_errors
-from dpcount.mechanisms.search import OBJECTIVES
 from dpcount.privacy import Guarantee
 from dpcount.sampling import Block, Noise
 from dpcount.sampling.jit import loop_count, scratch, zeros
@@ -26,7 +26,7 @@ class Hierarchy(Factorization):
         self, n: int, privacy: Guarantee, *, objective: str = "mean_se", **options: Any
     ) -> None:
         super().__init__(n, privacy, **options)
-        self.objective = choice("objective", objective, OBJECTIVES)
+        self.objective = choice("objective", objective, EXACT_METRICS)
 
     @abstractmethod
     def _design(self) -> Sequence[Level]:

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from dpcount.mechanisms.base import EXACT_METRICS
 from dpcount.mechanisms.matrices.convolution import Convolution
 from dpcount.mechanisms.matrices.toeplitz import Toeplitz, overhang
 from dpcount.mechanisms.recurrence import Recurrence
-from dpcount.mechanisms.search import OBJECTIVES
 from dpcount.sampling import Block, Noise
 from dpcount.sampling.jit import kernel, scratch
 
@@ -114,7 +114,7 @@ class Bands(Recurrence, Toeplitz):
 
     def _row_square_summary(self) -> tuple[float, float]:
         squares = np.cumsum(self.inverse) ** 2
-        mean, worst = (squares @ square_weights(len(squares), self.n, name) for name in OBJECTIVES)
+        mean, worst = (squares @ square_weights(len(squares), self.n, m) for m in EXACT_METRICS)
         return float(mean), float(worst)
 
 

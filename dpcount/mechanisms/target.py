@@ -1,0 +1,33 @@
+"""From an error that can be tolerated to the least epsilon that reaches it."""
+
+from typing import NamedTuple
+
+from dpcount.mechanisms.base import EXACT_METRICS
+from dpcount.mechanisms.registry import aimed
+from dpcount.privacy import GaussianDP, Guarantee, PureDP, privacy_for_error
+from dpcount.validation import choice, number
+
+
+class Needed(NamedTuple):
+    privacy: Guarantee
+    mechanism: str
+    """The family that reaches the error under it."""
+
+
+def least_epsilon(
+    name: str = "best", *, n: int, error: float, metric: str = "mean_se", delta: float = 0
+) -> Needed:
+    """With Laplace noise or, if `delta` is above 0 and that needs less, with Gaussian noise."""
+    error = number(choice("metric", metric, EXACT_METRICS), error, above=0)
+    delta = number("delta", delta, least=0, below=1)
+    found, refusals = [], []
+    for unit in [PureDP(epsilon=1), GaussianDP(mu=1)] if delta else [PureDP(epsilon=1)]:
+        try:
+            one = aimed(name, metric, n=n, privacy=unit)
+            privacy = privacy_for_error(one, error, metric=metric, delta=delta)
+            found.append(Needed(privacy, one.name))
+        except ValueError as refusal:  # The other noise may still serve.
+            refusals.append(refusal)
+    if not found:
+        raise refusals[-1]
+    return min(found, key=lambda needed: needed.privacy.epsilon_at(delta))
