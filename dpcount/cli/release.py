@@ -38,6 +38,9 @@ def release(
     person: Annotated[str | None, _text("Protect persons, not rows.", "COLUMN")] = None,
     cap: Annotated[int | None, options.size_option("The most rows counted for a person.")] = None,
     monotone: Annotated[bool, typer.Option("--monotone", help="Never let a count fall.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would be counted, and write nothing.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Publish private running counts from a file of events."""
@@ -67,8 +70,11 @@ def release(
             person=person,
             cap=cap,
             monotone=monotone,
+            dry_run=dry_run,
             progress=progress,
         )
+    if dry_run:
+        return
     if as_json:
         print_json(report.summary)
         return

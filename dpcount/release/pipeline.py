@@ -42,13 +42,15 @@ def publish(
     person: str | None = None,
     cap: int | None = None,
     monotone: bool = False,
+    dry_run: bool = False,
     tell: Tell = to_stderr,
     progress: Progress = silent,
 ) -> Report:
     """Publish the buckets of `file` that have ended by `until`, after those published before.
 
     The arguments are those of `dpcount release`. The report is public. Errors, and the messages
-    that go to `tell`, are for the data's owner and are outside the guarantee.
+    that go to `tell`, are for the data's owner and are outside the guarantee. A `dry_run` gives
+    those messages, and publishes nothing new.
     """
     columns = _columns(time, date_format, by, groups, person, cap)
     first, last, step = parse_moment("start", start), parse_moment("end", end), parse_step(every)
@@ -74,7 +76,9 @@ def publish(
         fresh = range(closed, max(closed, buckets.ended_by(through)))
         _report(ledger, buckets, fresh).check(out, plot)
         is_new = not journal.path.exists()
-        _close(file, encoding, columns, buckets, fresh, ledger, tell, progress)
+        _close(file, encoding, columns, buckets, fresh, ledger, dry_run, tell, progress)
+        if dry_run:
+            return _report(ledger, buckets, range(0))
         if is_new:
             tell(f"started the state {journal.path}; a second one would spend the budget again")
         report = _report(ledger, buckets, fresh)
@@ -92,6 +96,7 @@ def _close(
     buckets: Buckets,
     fresh: range,
     ledger: Ledger,
+    dry_run: bool,
     tell: Tell,
     progress: Progress,
 ) -> None:
@@ -116,6 +121,11 @@ def _close(
                 events.refuse_renamed_persons(ledger.counts)
             if dropped := events.rows[fresh].sum() - counts.sum():
                 tell(f"rows past their person's cap, and not counted: {dropped}")
+        if dry_run:
+            sizes = zip(columns.groups or [None], counts.sum(axis=0).tolist(), strict=True)
+            found = ", ".join(f"{size} in {name!r}" if name else str(size) for name, size in sizes)
+            tell(f"a dry run: {len(fresh)} buckets would be published, with these rows: {found}")
+            return
 
         def beside() -> Iterator[Record]:
             yield "fingerprints", events.fingerprints[fresh].tolist()
@@ -153,6 +163,8 @@ def _outputs(
 ) -> tuple[Path | None, Path | None]:
     out = None if out is None else checked_target("output", out)
     plot = None if plot is None else checked_target("plot", plot)
+    if out and out.suffix.lower() in (".parquet", ".xlsx", ".gz"):
+        raise ValueError(f"the output is plain CSV, so it cannot be named {out.name}")
     state = Path(state).resolve()
     paths = [
         path for path in (Path(file).resolve(), state, Path(f"{state}.lock"), out, plot) if path

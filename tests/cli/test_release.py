@@ -43,6 +43,22 @@ def test_stdout_does_not_depend_on_the_data(release, tmp_path):
     assert "past their person's cap, and not counted: 7917" in full.err
 
 
+def test_a_dry_run_shows_a_misspelt_group_and_fixes_nothing(release, tmp_path):
+    result = release("--dry-run", by="who", groups="anne,bob", plot="plot.png")
+    assert (result.code, result.out) == (0, "")
+    assert "7 buckets would be published, with these rows: 0 in 'anne', 1 in 'bob'" in result.err
+    assert {path.name for path in tmp_path.iterdir()} <= {"events.csv", "state.lock"}
+    assert release(by="who", groups="ann,bob").code == 0
+
+
+def test_a_dry_run_leaves_a_started_release_as_it_was(release, tmp_path):
+    people = {"person": "who", "cap": 2}
+    release(until="2024-01-02", **people)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert "6 buckets would be published, with these rows: 3" in release("--dry-run", **people).err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
 def test_json(release):
     summary = json.loads(release("--json", delta=1e-6, until="2024-01-04T12:00").out)
     assert (summary["epsilon"], summary["delta"], summary["published"]) == (1, 1e-6, 3)
@@ -88,6 +104,7 @@ def test_group_names_stay_text(release, tmp_path, plot):
         ({"out": "events.csv"}, "different files"),
         ({"out": "state"}, "different files"),
         ({"out": "nowhere/out.csv"}, "does not exist"),
+        ({"out": "out.parquet"}, "plain CSV"),
         ({"plot": "plot.txt"}, "--plot must end in"),
     ],
 )
