@@ -21,7 +21,7 @@ from dpcount.progress import Progress, part_of, silent
 from dpcount.simulation import Resources, simulate
 from dpcount.simulation.engine import check_resources
 from dpcount.simulation.experiments import MAX_N, MAX_PER_STEP_N, MAX_TRIALS
-from dpcount.validation import choice, integer
+from dpcount.validation import choice, integer, listed
 
 CONFIDENCE = 0.95
 _NAMES = ("best", *CATALOGUE)
@@ -104,9 +104,9 @@ def sweep(
     """
     check_resources(resources)
     choice("rank_by", rank_by, METRICS)
-    lengths = [integer("n", n, most=Mechanism.max_n) for n in ns]
+    lengths = [integer("n", n, most=Mechanism.max_n) for n in listed(ns)]
     sizes = [(n, _trials(n, trials, rank_by)) for n in lengths]
-    points = list(product(sizes, map(checked, privacies)))
+    points = list(product(sizes, map(checked, listed(privacies))))
     candidates = _candidates(mechanisms)
 
     # Everything is built before anything is simulated, so that bad input wastes no trials.
@@ -148,13 +148,9 @@ def _trials(n: int, asked: int | None, rank_by: str) -> int:
 
 def _candidates(mechanisms: Iterable[Candidate] | None) -> dict[str, Candidate]:
     """Each under a name of its own."""
-    if mechanisms is None:
-        mechanisms = _NAMES
-    elif isinstance(mechanisms, str) or not isinstance(mechanisms, Iterable):
-        mechanisms = [mechanisms]
     named: dict[str, Candidate] = {}
-    for one in dict.fromkeys(mechanisms):
-        name = one.name if isinstance(one, Mechanism) else name_of(one)
+    for one in dict.fromkeys(_NAMES if mechanisms is None else listed(mechanisms)):
+        name = name_of(one)
         named[f"{name} #{len(named) + 1}" if name in named else name] = one
     if not named:
         raise ValueError("give at least one mechanism")

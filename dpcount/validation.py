@@ -2,10 +2,11 @@
 
 import importlib
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from numbers import Integral, Real
 from types import ModuleType
+from typing import Any
 
 
 def integer(name: str, value: object, *, least: int = 1, most: int | None = None) -> int:
@@ -52,6 +53,13 @@ def choice(name: str, value: object, allowed: Collection[str]) -> str:
     if not isinstance(value, str) or value not in allowed:
         raise ValueError(f"{name} must be one of {', '.join(allowed)}, not {value!r}")
     return value
+
+
+def listed(values: Any) -> list[Any]:
+    """Several values as a list, and one alone, such as a name, as a list of one."""
+    return (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    )
 
 
 class MissingExtraError(ImportError):

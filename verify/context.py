@@ -29,7 +29,7 @@ from dpcount.simulation import (
     sweep_hard,
 )
 from dpcount.simulation.experiments import MAX_HARD_TRIALS
-from dpcount.validation import integer, number
+from dpcount.validation import integer, listed, number
 from verify.rows import CONFIDENCE, Row
 
 MAX_N = 2**24
@@ -54,9 +54,10 @@ class Settings:
     def __post_init__(self) -> None:
         integer("trials", self.trials, least=2, most=MAX_HARD_TRIALS)
         integer("seed", self.seed, least=0)
-        for tau in self.taus:
-            number("tau", tau, above=0, most=40)
-        object.__setattr__(self, "probes", tuple(map(as_probe, self.probes)))
+        taus = tuple(number("tau", tau, above=0, most=40) for tau in listed(self.taus))
+        object.__setattr__(self, "taus", taus)
+        object.__setattr__(self, "ks", None if self.ks is None else listed(self.ks))
+        object.__setattr__(self, "probes", tuple(map(as_probe, listed(self.probes))))
 
     def rng(self, *labels: object) -> np.random.Generator:
         """Randomness that depends on the seed and the labels alone, so a row can be rerun alone."""

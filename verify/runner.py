@@ -7,7 +7,7 @@ from typing import Any
 from dpcount.mechanisms import CATALOGUE, Mechanism, mechanism
 from dpcount.privacy import Guarantee
 from dpcount.progress import Progress, part_of, silent
-from dpcount.validation import choice
+from dpcount.validation import choice, listed
 from verify.checks import CHECKS
 from verify.context import Settings, Subject
 from verify.rows import Row
@@ -50,10 +50,9 @@ def run(
 ) -> Report:
     """Run the named checks, or all, on these mechanisms. `options` are the fields of `Settings`."""
     settings = Settings(**options)
-    checks = [checks] if isinstance(checks, str) else checks
-    wanted = {choice("check", name, CHECKS) for name in checks or CHECKS}
+    wanted = {choice("check", name, CHECKS) for name in listed(checks or CHECKS)}
     chosen = [check for name, check in CHECKS.items() if name in wanted]
-    subjects = [Subject(one, settings) for one in mechanisms]
+    subjects = [Subject(one, settings) for one in listed(mechanisms)]
     rows = {
         check.name: [replace(row, name=check.name) for row in check.once(settings)]
         for check in chosen

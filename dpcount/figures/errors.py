@@ -126,6 +126,12 @@ def _measure(
             if isinstance(one, Function) and privacy != claim:
                 continue  # It never sees the guarantee, so its noise would not follow it.
             trials = 0 if exact and isinstance(one, Factorization) else affordable_trials(n)
-            row = compare(n=n, privacy=privacy, mechanisms=[one], trials=trials, rng=rng).rows[0]
+            try:
+                (row,) = compare(n=n, privacy=privacy, mechanisms=one, trials=trials, rng=rng).rows
+            except ValueError as refusal:
+                if n == points[-1][1]:
+                    raise
+                lineup.leave_out(name, refusal)  # A function need not serve the shorter lengths.
+                continue
             errors.append({"name": name, axis: x, **asdict(getattr(row, metric)), "trials": trials})
     return errors + floors, {"metric": metric, **lineup.record()}

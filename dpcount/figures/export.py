@@ -20,7 +20,7 @@ from dpcount.figures.subjects import Choice
 from dpcount.privacy import Guarantee
 from dpcount.privacy.guarantees import checked
 from dpcount.progress import Progress, part_of, silent
-from dpcount.validation import choice, integer
+from dpcount.validation import choice, integer, listed
 
 WIDTHS = {1: 3.3, 2: 6.9}
 """Inches, by the number of columns of text that a figure spans."""
@@ -45,13 +45,13 @@ def save(
     A figure takes the options that it has a use for; one of a single mechanism takes the first.
     Nothing is written until every figure has been drawn.
     """
-    chosen = [names] if isinstance(names, str) else names or registry.names()
+    chosen = listed(names or registry.names())
     entries = {name: registry.entry(name) for name in chosen}
     options = {
         "privacy": checked(privacy),
         "n": n,
         "mechanisms": mechanisms or None,
-        "mechanism": mechanisms[0] if mechanisms else None,
+        "mechanism": listed(mechanisms)[0] if mechanisms else None,
         "metric": None if metric is None else choice("metric", metric, METRICS),
         "trials": trials,
         "rng": integer("seed", seed, least=0),

@@ -1,6 +1,7 @@
 """The mechanisms that a figure shows, and the sizes at which it can afford them."""
 
 import math
+import re
 from collections.abc import Iterable
 
 from dpcount import mechanisms
@@ -9,10 +10,10 @@ from dpcount.mechanisms import CATALOGUE, Mechanism
 from dpcount.mechanisms.function import UserFunction, name_of
 from dpcount.privacy import Guarantee
 from dpcount.simulation import simulate
-from dpcount.validation import integer
+from dpcount.validation import integer, listed
 
-Choice = str | UserFunction
-"""A mechanism's name, a `function(x, rng)` or "file.py:function"."""
+Choice = str | UserFunction | Mechanism
+"""A name, a `function(x, rng)`, "file.py:function", or a mechanism to remake at each size."""
 
 MAX_SIMULATED_N = 2**24
 _QUICK_TO = {"dense": 2**10, "normalized-sqrt": 2**20, "monotone": 2**20}
@@ -21,14 +22,20 @@ _LONGEST_LABEL = 20
 
 
 def label(choice: Choice) -> str:
-    """A name or an identifier, so neither TeX nor a spreadsheet can take it for a command."""
-    name = name_of(choice).rpartition(":")[2]
+    """A name with nothing in it that TeX or a spreadsheet could take for a command."""
+    name = re.sub(r"^-|[^\w<>. -]", "_", name_of(choice).rpartition(":")[2])
     return name if len(name) <= _LONGEST_LABEL else name[: _LONGEST_LABEL - 1] + "…"
 
 
 def subject(choice: Choice, n: int, privacy: Guarantee, depth: int = 1) -> Mechanism:
     """A mechanism for a figure that runs it on a hard instance of at least this depth."""
     integer("n for a figure of the hard instance", n, least=4**depth, most=MAX_SIMULATED_N)
+    return _made(choice, n, privacy)
+
+
+def _made(choice: Choice, n: int, privacy: Guarantee) -> Mechanism:
+    if isinstance(choice, Mechanism):
+        return choice.remade(n=n, privacy=privacy)
     return mechanisms.mechanism(choice, n=n, privacy=privacy)
 
 
@@ -47,8 +54,7 @@ class Lineup:
         self._choices: dict[str, Choice] = {}
         self._left_out: dict[str, str] = {}
         self._built: set[str] = set()
-        listed = [choices] if isinstance(choices, str) else choices
-        for choice in dict.fromkeys(CATALOGUE if listed is None else listed):
+        for choice in dict.fromkeys(CATALOGUE if choices is None else listed(choices)):
             name = label(choice)
             twin = f" #{len(self._choices) + 1}" if name in self._choices else ""
             self._choices[name + twin] = choice
@@ -59,20 +65,23 @@ class Lineup:
         for name, choice in self._choices.items():
             try:
                 integer(f"n for drawing {name} unasked", n, most=self._limits.get(name))
-                one = mechanisms.mechanism(choice, n=n, privacy=privacy)
+                one = _made(choice, n, privacy)
                 if isinstance(one, mechanisms.Factorization):
                     _ = one.mean_se  # A search, and its refusal, may wait for the first use.
                 if not (exact and isinstance(one, mechanisms.Factorization)):
                     integer(f"n for simulating {name}", n, most=MAX_SIMULATED_N)
                 built[name] = one
             except ValueError as refusal:
-                if choice not in CATALOGUE:
+                if choice not in CATALOGUE and not isinstance(choice, Mechanism):
                     raise
-                self._left_out.setdefault(name, str(refusal))
+                self.leave_out(name, refusal)
         self._built |= built.keys()
         if not self._built:
             raise ValueError(next(iter(self._left_out.values()), "give at least one mechanism"))
         return built
+
+    def leave_out(self, name: str, refusal: ValueError) -> None:
+        self._left_out.setdefault(name, str(refusal))
 
     def record(self) -> dict[str, object]:
         drawn = [name for name in self._choices if name in self._built]

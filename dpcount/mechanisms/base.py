@@ -55,13 +55,17 @@ class Mechanism(ABC):
     def __repr__(self) -> str:
         return f"<{self.name}: n = {self.n}, {self.privacy}>"
 
-    def resized(self, n: int) -> Self:
-        """The same class with the same options, for `n` steps. ValueError if they fix the size."""
+    def remade(self, *, n: int | None = None, privacy: Guarantee | None = None) -> Self:
+        """The same class with the same options, for another n or guarantee, if they allow it."""
+        wanted = {"n": n, "privacy": privacy}
+        changes = {key: new for key, new in wanted.items() if new not in (None, getattr(self, key))}
+        if not changes:
+            return self
         kind, arguments, options = self.recipe
         call = inspect.signature(kind.__init__).bind(self, *arguments, **options)
-        if "n" not in call.arguments:
-            raise ValueError(f"{self.name} is not given its n, so it has no other size")
-        call.arguments["n"] = n
+        if fixed := changes.keys() - call.arguments.keys():
+            raise ValueError(f"{self.name} cannot be made with another {' or '.join(fixed)}")
+        call.arguments.update(changes)
         return kind(*call.args[1:], **call.kwargs)
 
     @abstractmethod

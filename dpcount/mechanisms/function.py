@@ -73,9 +73,11 @@ class Function(Mechanism):
         return finite_array(f"the result of {self.name}", results)
 
 
-def name_of(choice: UserFunction | str) -> str:
-    """What a user calls a mechanism: the text they gave, or their function's name."""
-    return getattr(choice, "__name__", str(choice))
+def name_of(choice: Mechanism | UserFunction | str) -> str:
+    """What a user calls a mechanism: the text they gave, or its own name."""
+    return (
+        choice.name if isinstance(choice, Mechanism) else getattr(choice, "__name__", str(choice))
+    )
 
 
 def _narrowed(x: np.ndarray) -> np.ndarray:

@@ -41,6 +41,8 @@ class Resources(TypedDict, total=False):
 def check_resources(resources: Resources) -> None:
     if unknown := resources.keys() - Resources.__annotations__:
         raise ValueError(f"there is no keyword {', '.join(sorted(unknown))}")
+    if (executor := resources.get("executor")) is not None and not hasattr(executor, "submit"):
+        raise ValueError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
 
 
 def run_job(

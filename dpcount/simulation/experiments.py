@@ -15,7 +15,7 @@ from dpcount.simulation.engine import Resources, check_resources, run_job
 from dpcount.simulation.job import Distribution, Job
 from dpcount.simulation.reducers import STEP_SUMS, Tally
 from dpcount.simulation.results import HardSimulation, Simulation
-from dpcount.validation import choice, integer, number, require
+from dpcount.validation import choice, integer, listed, number, require
 
 MAX_N = 2**32
 MAX_PER_STEP_N = 2**26
@@ -73,8 +73,8 @@ def sweep_hard(
     """
     _check(mechanism, confidence, MAX_N, resources)
     runs = Trials.first(integer("trials", trials, least=2, most=MAX_HARD_TRIALS), rng)
-    instances = tuple(HardInstance.deepest(mechanism.n, k) for k in ks)
-    chosen = tuple(map(as_probe, probes))
+    instances = tuple(HardInstance.deepest(mechanism.n, k) for k in listed(ks))
+    chosen = tuple(map(as_probe, listed(probes)))
     names = [probe.name for probe in chosen]
     if not instances or not names or len(set(names)) < len(names):
         raise ValueError("give at least one k, and at least one probe, each with its own name")

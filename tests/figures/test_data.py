@@ -211,3 +211,30 @@ def test_a_function_is_drawn_only_at_the_guarantee_that_it_claims(ax):
 
     plot = figures.error_vs_epsilon(ax, privacy=PURE, n=16, mechanisms=[mine], rng=0)
     assert [row["epsilon"] for row in plot.rows if row["name"] == "mine"] == [PURE.epsilon]
+
+
+def test_a_mechanism_with_options_is_remade_at_each_size(ax):
+    def wide(n):
+        return dp.mechanism("kary-tree", n=n, privacy=PURE, arity=101)
+
+    rows = figures.error_vs_n(ax, privacy=PURE, n=256, mechanisms=wide(9)).rows
+    drawn = {row["n"]: row["value"] for row in rows if row["name"] == "kary-tree"}
+    assert drawn == {n: wide(n).mean_se for n in (16, 32, 64, 128, 256)}
+    assert figures.misses(ax, privacy=PURE, n=256, mechanism=wide(256), trials=4).rows
+
+
+def test_a_function_is_left_out_only_at_the_shorter_lengths_where_it_fails(ax):
+    def by_64(x, rng):
+        return x.reshape(-1, 64).cumsum() + rng.laplace(size=len(x))
+
+    plot = figures.error_vs_n(ax, privacy=PURE, n=256, mechanisms=[by_64, "input"], rng=0)
+    assert [row["n"] for row in plot.rows if row["name"] == "by_64"] == [64, 128, 256]
+    assert "at n = 16" in plot.parameters["left_out"]["by_64"]
+    with pytest.raises(ValueError, match="at n = 250"):
+        figures.error_vs_n(ax, privacy=PURE, n=250, mechanisms=[by_64])
+
+
+def test_a_name_stays_text(ax):
+    m = dp.mechanism("input", n=16, privacy=PURE)
+    m.name = "=1+$x$"
+    assert figures.error_vs_step(ax, privacy=PURE, n=16, mechanisms=m).rows[0]["name"] == "_1__x_"

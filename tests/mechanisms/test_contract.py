@@ -73,9 +73,9 @@ def test_run_counter_sample_and_simulate_agree(name, privacy):
 
 @both_noises
 @pytest.mark.parametrize("name", CATALOGUE)
-def test_resizing_keeps_the_options(name, privacy):
+def test_remaking_keeps_the_options(name, privacy):
     long, short = (dp.mechanism(name, n=n, privacy=privacy, contributions=3) for n in (90, 20))
-    assert np.array_equal(long.resized(20).run([1] * 20, rng=0), short.run([1] * 20, rng=0))
+    assert np.array_equal(long.remade(n=20).run([1] * 20, rng=0), short.run([1] * 20, rng=0))
 
 
 @pytest.mark.parametrize("name", NAMES)

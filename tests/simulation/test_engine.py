@@ -129,3 +129,13 @@ def test_runs_with_no_writable_cache_folder():
     cache, first = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert cache == "None"
     assert float(first) == dp.mechanism("output", n=4, privacy=PURE).run([0] * 4, rng=0)[0]
+
+
+def test_an_executor_must_be_one():
+    with pytest.raises(ValueError, match="executor must be"):
+        dp.simulate(tree(), executor=4)
+
+
+def test_one_k_or_probe_needs_no_list():
+    (run,) = dp.sweep_hard(tree(), 4, 8, probes="mean", rng=0)
+    assert run.nu("mean") == dp.simulate_hard(tree(), 4, 8, rng=0).nu("mean")

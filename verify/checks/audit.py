@@ -19,7 +19,7 @@ def _shortened(long: Mechanism) -> Mechanism | None:
     for n in (_SHORT, _SHORT_ENOUGH):
         # It may serve some lengths only, or say nothing until a first batch is full.
         with suppress(ValueError):
-            if (short := long.resized(n)).run([1] * n, rng=0).any():
+            if (short := long.remade(n=n)).run([1] * n, rng=0).any():
                 return short
     return None
 

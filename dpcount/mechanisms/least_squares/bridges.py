@@ -89,6 +89,12 @@ class BridgedTree(Recurrence, LeastSquaresTree):
 
     advance = staticmethod(_descend)
     lanes = Factorization.lanes
+    lookahead = np.inf
+
+    def __init__(self, n: int, privacy: Guarantee, **options: Any) -> None:
+        super().__init__(n, privacy, **options)
+        if self.noise != "gaussian":
+            raise ValueError(f"this {self.name} was made for Gaussian noise, and serves no other")
 
     @property
     def state_size(self) -> int:

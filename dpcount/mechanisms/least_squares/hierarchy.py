@@ -22,6 +22,9 @@ from dpcount.validation import choice
 class Hierarchy(Factorization):
     """A family designs the levels of R, and L is A R^+."""
 
+    lookahead: float = 2**26
+    """A node longer than this ignores what its children know, so that a counter starts promptly."""
+
     def __init__(
         self, n: int, privacy: Guarantee, *, objective: str = "mean_se", **options: Any
     ) -> None:
@@ -35,7 +38,7 @@ class Hierarchy(Factorization):
     @cached_property
     def _layers(self) -> list[Layer]:
         layers: list[Layer] = []
-        for usual, last in build_nodes(self._design(), self.n):
+        for usual, last in build_nodes(self._design(), self.n, self.lookahead):
             layers.append(Layer(usual, last, self.n, layers[-1] if layers else None))
         return layers
 

@@ -68,7 +68,8 @@ class LeastSquaresTree(Hierarchy):
         return _Draft(self._error(arities, weights), arities, weights)
 
     def _error(self, arities: Sequence[int], weights: Sequence[float]) -> float:
-        return build_nodes(_levels(arities, weights), self.n)[-1][1].error(self.objective)
+        _, root = build_nodes(_levels(arities, weights), self.n, self.lookahead)[-1]
+        return root.error(self.objective)
 
     def _rebalance(self, draft: _Draft) -> _Draft:
         """Read each level's cost off the slope of the error, and share out the budget again."""

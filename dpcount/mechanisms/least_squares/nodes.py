@@ -15,9 +15,6 @@ from scipy import sparse
 from dpcount.mechanisms.least_squares.smoothing import Columns, last_columns, smooth
 from dpcount.sampling.jit import kernel
 
-LOOKAHEAD = 2**26
-"""A node longer than this ignores what its children know, so that a counter starts promptly."""
-
 Points = tuple[np.ndarray, np.ndarray]
 
 
@@ -173,7 +170,9 @@ class Node:
         return bridge + share**2 * self.variance
 
 
-def build_nodes(levels: Sequence[Level], n: int) -> list[tuple[Node, Node]]:
+def build_nodes(
+    levels: Sequence[Level], n: int, lookahead: float = np.inf
+) -> list[tuple[Node, Node]]:
     """For each level from the steps up, its usual node and its last, which may be shorter."""
     nodes: list[tuple[Node, Node]] = []
     usual: Node | Step = Step()
@@ -183,7 +182,7 @@ def build_nodes(levels: Sequence[Level], n: int) -> list[tuple[Node, Node]]:
         count, rest = divmod(count - 1, level.arity)
         count += 1
         whole = last is usual and rest + 1 == level.arity
-        listens = bool(nodes) and min(n, usual.size * level.arity) <= LOOKAHEAD
+        listens = bool(nodes) and min(n, usual.size * level.arity) <= lookahead
         last = Node(level.cut(rest + 1), usual, last, listens)
         usual = last if whole or count == 1 else Node(level, usual, usual, listens)
         nodes.append((usual, last))

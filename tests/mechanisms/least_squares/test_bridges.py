@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dpcount as dp
-from dpcount.mechanisms.least_squares import nodes
 from dpcount.mechanisms.least_squares.least_squares_tree import LeastSquaresTree
 from dpcount.sampling import GivenNoise
 from tests.mechanisms.least_squares.test_hierarchy import check_errors, literal_strategy
@@ -40,14 +39,15 @@ def test_a_plan_can_start_anywhere(n, data):
     assert np.array_equal(m.plan(start, n), m.plan(0, n)[start:])
 
 
-@pytest.mark.parametrize("n", [120, 63])
-def test_past_the_lookahead_it_matches_the_sweeps_and_stays_private(monkeypatch, n):
-    monkeypatch.setattr(nodes, "LOOKAHEAD", 15)
-    m = tree(n, arities=[3, 4, 5, 2])
-    left, right = m.factors()
-    swept = LeastSquaresTree(n, GAUSSIAN, arities=[3, 4, 5, 2]).factors()[0]
-    assert np.allclose(left @ left.T, swept @ swept.T)
-    assert np.linalg.norm(right, axis=0).max() <= m.sensitivity
+def test_it_needs_no_lookahead_and_so_beats_the_sweeps_on_long_streams():
+    n, arities = 2**32, [4] * 16
+    swept = LeastSquaresTree(n, GAUSSIAN, arities=arities)
+    assert tree(n, arities=arities).mean_se < 0.98 * swept.mean_se
+
+
+def test_it_refuses_laplace_noise():
+    with pytest.raises(ValueError, match="Gaussian noise"):
+        tree(8).remade(privacy=dp.PureDP(epsilon=1))
 
 
 def test_a_counter_for_a_huge_horizon_starts_at_once():

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import dpcount as dp
-from dpcount.mechanisms.least_squares import nodes, sweeps
+from dpcount.mechanisms.least_squares import sweeps
 from dpcount.mechanisms.least_squares.hierarchy import Hierarchy
 from dpcount.mechanisms.least_squares.nodes import Level, by_end
 from dpcount.sampling import GivenNoise, Trials
@@ -91,7 +91,7 @@ def test_drawing_again_changes_nothing(monkeypatch, tier, steps, n):
 @pytest.mark.parametrize("n", [120, 63])
 def test_nodes_past_the_lookahead_stay_unbiased_with_exact_errors(monkeypatch, lookahead, n):
     ideal = Random(n, PURE, [3, 4, 5, 2]).mean_se
-    monkeypatch.setattr(nodes, "LOOKAHEAD", lookahead)
+    monkeypatch.setattr(Random, "lookahead", lookahead)
     m = Random(n, PURE, [3, 4, 5, 2])
     left, right = m.factors()
     assert np.allclose(left @ right, np.tri(n))
