@@ -57,9 +57,8 @@ def choice(name: str, value: object, allowed: Collection[str]) -> str:
 
 def listed(values: Any) -> list[Any]:
     """Several values as a list, and one alone, such as a name, as a list of one."""
-    return (
-        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    )
+    alone = isinstance(values, str) or not isinstance(values, Iterable)
+    return [values] if alone else list(values)
 
 
 class MissingExtraError(ImportError):

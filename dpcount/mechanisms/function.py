@@ -75,9 +75,9 @@ class Function(Mechanism):
 
 def name_of(choice: Mechanism | UserFunction | str) -> str:
     """What a user calls a mechanism: the text they gave, or its own name."""
-    return (
-        choice.name if isinstance(choice, Mechanism) else getattr(choice, "__name__", str(choice))
-    )
+    if isinstance(choice, Mechanism):
+        return choice.name
+    return getattr(choice, "__name__", str(choice))
 
 
 def _narrowed(x: np.ndarray) -> np.ndarray:

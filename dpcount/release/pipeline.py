@@ -122,7 +122,7 @@ def _close(
             if dropped := events.rows[fresh].sum() - counts.sum():
                 tell(f"rows past their person's cap, and not counted: {dropped}")
         if dry_run:
-            sizes = zip(columns.groups or [None], counts.sum(axis=0).tolist(), strict=True)
+            sizes = zip(columns.groups or [""], counts.sum(axis=0).tolist(), strict=True)
             found = ", ".join(f"{size} in {name!r}" if name else str(size) for name, size in sizes)
             tell(f"a dry run: {len(fresh)} buckets would be published, with these rows: {found}")
             return

@@ -220,6 +220,7 @@ def test_a_mechanism_with_options_is_remade_at_each_size(ax):
     rows = figures.error_vs_n(ax, privacy=PURE, n=256, mechanisms=wide(9)).rows
     drawn = {row["n"]: row["value"] for row in rows if row["name"] == "kary-tree"}
     assert drawn == {n: wide(n).mean_se for n in (16, 32, 64, 128, 256)}
+    ax.clear()
     assert figures.misses(ax, privacy=PURE, n=256, mechanism=wide(256), trials=4).rows
 
 
