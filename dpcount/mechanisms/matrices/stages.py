@@ -45,5 +45,5 @@ def apply(stages: Sequence[np.ndarray], noise: Noise, n: int, steps: int) -> Ite
             start = margin + done - len(summary)
             z[start : margin + done] = summary
             results = out[done : done + len(stage)]
-            summary = np.dot(stage, z[start : start + stage.shape[1]], results)[STAGE_STEPS:]
+            summary = stage.dot(z[start : start + stage.shape[1]], results)[STAGE_STEPS:]
         yield out[:size]
