@@ -6,8 +6,10 @@ import numpy as np
 
 import dpcount as dp
 from benchmarks.harness import Case
+from dpcount.mechanisms import CATALOGUE
 
 N = 2 * 10**6
+NAMES = [name for name in CATALOGUE if name != "dense"]
 
 
 def _build(name, n):
@@ -32,10 +34,10 @@ def _exact_errors(name, n):
 
 def cases():
     for job, names in (
-        (_simulate, ("binary-tree", "least-squares-tree", "optimized", "sqrt", "monotone")),
+        (_simulate, NAMES),
         (_lemma_trials, ("binary-tree",)),
-        (_run, ("binary-tree", "blt")),
-        (_exact_errors, ("kary-tree", "normalized-sqrt")),
+        (_run, NAMES),
+        (_exact_errors, [name for name in NAMES if name != "monotone"]),
     ):
         for name in names:
             yield Case(

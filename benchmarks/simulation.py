@@ -130,7 +130,7 @@ def cases():
             if name == "monotone" and n > 2**20:
                 continue  # NumPy's loop over the steps would take minutes.
             if (name, noise, size) != ("binary-tree", "laplace", "2^16"):
-                speedup = 8 if name in (*TREES, "blt") and size == "2^16" else 2
+                speedup = 8 if name in (*TREES, "blt") and size != "2^24" else 2
                 yield _simulation(name, noise, size, n, trials, speedup=speedup, slow=True)
             if size != "2^16":
                 yield _run(name, noise, size, n)

@@ -10,6 +10,7 @@ import numpy as np
 from dpcount.mechanisms.factorization import Factorization
 from dpcount.sampling import Block, Noise
 from dpcount.sampling.jit import loop_count, scratch, zeros
+from dpcount.sampling.packing import packed, worth_packing
 
 _PLAN_STEPS = 2**14
 
@@ -19,7 +20,8 @@ class Recurrence(Factorization):
 
     `state` has `state_size` rows and starts at zero. It, `z` and `out` have one column per
     trial, and the loop over those columns is innermost. What is the same for all trials is worked
-    out once, in the plan. The kernel allocates nothing, so that it compiles for a GPU too.
+    out once, in the plan. The kernel allocates nothing, and only adds, subtracts and scales its
+    lanes, so that it compiles for a GPU and for packed rows too.
     """
 
     advance: Any
@@ -37,13 +39,15 @@ class Recurrence(Factorization):
         state = zeros((self.state_size, noise.lanes))
         out = scratch((min(steps, self.n), noise.lanes))
         z = np.empty((0, noise.lanes))
-        lanes = loop_count(noise.lanes)
+        packs = worth_packing(noise.lanes, self.n, steps)
+        lanes = loop_count(1 if packs else noise.lanes)
         is_short = self.n <= min(steps, _PLAN_STEPS)
         for plan, draws in self._whole_plan if is_short else self._plans(steps):
             if draws > len(z):
                 z = scratch((draws, noise.lanes))
             block = out[: len(plan)]
-            self.advance(plan, self.weights, state, noise.fill(z[:draws]), block, lanes)
+            blocks = state, noise.fill(z[:draws]), block
+            self.advance(plan, self.weights, *(map(packed, blocks) if packs else blocks), lanes)
             yield block
 
     @cached_property
