@@ -131,7 +131,11 @@ class Factorization(Mechanism):
 
     def apply_left(self, z: np.ndarray) -> np.ndarray:
         """Lz, for a matrix `z` with one row for each row of R."""
-        return np.vstack([block.copy() for block in self.correlate(GivenNoise(z), self.n)])
+        out, done = np.empty((self.n, z.shape[1])), 0
+        for block in self.correlate(GivenNoise(z), math.ceil(_RUN_VALUES / z.shape[1])):
+            out[done : done + len(block)] = block
+            done += len(block)
+        return out
 
     def dp_event(self) -> Any:
         """This mechanism as a `dp_accounting.DpEvent`."""

@@ -81,12 +81,13 @@ class Unbounded(Factorization):
                 yield None, 0, earlier
 
     def _row_squares(self) -> np.ndarray:
-        return np.concatenate(
-            [
-                earlier + scale * (inner._row_squares() if inner else np.zeros(1))
-                for inner, scale, earlier in self._stretches()
-            ]
-        )
+        squares, done = np.empty(self.n), 0
+        for inner, scale, earlier in self._stretches():
+            own = inner._row_squares() if inner else np.zeros(1)
+            stretch = np.multiply(own, scale, out=squares[done : done + len(own)])
+            stretch += earlier
+            done += len(own)
+        return squares
 
     def _row_square_summary(self) -> tuple[float, float]:
         total = largest = 0.0

@@ -1,12 +1,12 @@
 """The square root of A with its columns scaled to norm 1 (arXiv:2509.14334)."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from dpcount.mechanisms.factorization import Factorization
-from dpcount.mechanisms.matrices.sqrt import Sqrt, column_norms, root_coefficients
+from dpcount.mechanisms.matrices.sqrt import Sqrt, column_norms, tabulated
 from dpcount.mechanisms.matrices.toeplitz import MAX_LISTED, convolve, earliest_events
 from dpcount.sampling import Block, Noise
 from dpcount.sampling.jit import kernel, loop_count
@@ -59,7 +59,7 @@ class NormalizedSqrt(Factorization):
 
     @cached_property
     def _scales(self) -> np.ndarray:
-        return column_norms(np.arange(self.n, 0, -1), self.norm)
+        return tabulated(partial(column_norms, norm=self.norm), range(self.n, 0, -1))
 
     @property
     def state_size(self) -> int:
@@ -88,8 +88,9 @@ class NormalizedSqrt(Factorization):
         return float(np.linalg.norm(response, self.norm))
 
     def _row_squares(self) -> np.ndarray:
-        decays, omega = self._root.terms
+        # Idle buffers fill the last vector, which would else run one buffer at a time.
+        decays, omega = (np.pad(part, (0, -len(part) % 16)) for part in self._root.terms)
         squares = np.empty(self.n)
-        roots = root_coefficients(np.arange(self.n))
+        roots = self._root.strategy_coefficients()
         _variances(self._scales, roots, decays, omega / (1 - decays), squares)
         return squares

@@ -1,6 +1,7 @@
 """L = R = the square root of A."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from dpcount.mechanisms.matrices.buffered import Buffered
 
 _SERIES_FROM = 2**9  # From here on the series below are right to the last bit or two.
+_PIECE = 2**13
 
 
 class Sqrt(Buffered):
@@ -28,7 +30,7 @@ class Sqrt(Buffered):
         return np.sin(angles) ** 2, slopes / slopes.sum() * np.cos(angles) ** 2
 
     def strategy_coefficients(self) -> np.ndarray:
-        return root_coefficients(np.arange(self.n))
+        return tabulated(root_coefficients, range(self.n))
 
     noise_coefficients = strategy_coefficients
 
@@ -43,6 +45,15 @@ class Sqrt(Buffered):
 
 _FIRST = np.array([math.comb(2 * i, i) / 4**i for i in range(_SERIES_FROM)])
 _FIRST_SQUARE_SUMS = np.r_[0, np.cumsum(_FIRST**2)]
+
+
+def tabulated(series: Callable[[np.ndarray], np.ndarray], indices: range) -> np.ndarray:
+    """A piece at a time, so that the terms of the series stay in cache."""
+    values = np.empty(len(indices))
+    for start in range(0, len(indices), _PIECE):
+        piece = indices[start : start + _PIECE]
+        values[start : start + _PIECE] = series(np.arange(piece.start, piece.stop, piece.step))
+    return values
 
 
 def root_coefficients(indices: int | np.ndarray) -> np.ndarray:

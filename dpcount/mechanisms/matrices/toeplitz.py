@@ -41,7 +41,8 @@ class Toeplitz(Factorization):
         return min(float(bound), super()._separated_norm())
 
     def _row_squares(self) -> np.ndarray:
-        return np.cumsum(self.noise_coefficients() ** 2)
+        squares = self.noise_coefficients() ** 2
+        return np.cumsum(squares, out=squares)
 
 
 def earliest_events(

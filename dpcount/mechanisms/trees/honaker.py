@@ -60,10 +60,12 @@ class Honaker(Tree):
         return [(end - width, end) for end in ends for width in widths if end % width == 0]
 
     def _row_squares(self) -> np.ndarray:
-        squares = np.zeros(self.n + 1)
+        squares = np.empty(self.n)
         for width, variance in zip(self.widths, self.weights, strict=True):
-            squares[width : 2 * width] = squares[: min(width, self.n + 1 - width)] + variance
-        return squares[1:]
+            squares[width - 1] = variance
+            later = squares[width : 2 * width - 1]
+            np.add(squares[: len(later)], variance, out=later)
+        return squares
 
     def _row_square_summary(self) -> tuple[float, float]:
         return digit_costs(1, self.n, [(0, variance) for variance in self.weights.tolist()])
