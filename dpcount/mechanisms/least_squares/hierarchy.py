@@ -42,10 +42,6 @@ class Hierarchy(Factorization):
             layers.append(Layer(usual, last, self.n, layers[-1] if layers else None))
         return layers
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A worker rebuilds the layers faster than it could receive them."""
-        return {name: value for name, value in vars(self).items() if name != "_layers"}
-
     @property
     def levels(self) -> list[Level]:
         """The strategy. Each level repeats its matrix along the stream, which cuts off the last."""

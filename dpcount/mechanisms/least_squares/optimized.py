@@ -28,6 +28,10 @@ class Optimized(Hierarchy):
         super().__init__(n, privacy, **options)
         self.block = integer("block", block, least=32, most=MAX_BLOCK)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker rebuilds the layers faster than it could receive them."""
+        return {name: value for name, value in vars(self).items() if name != "_layers"}
+
     def _design(self) -> Sequence[Level]:
         if self.n <= self.block:
             return [self._fitted(self.n, pinned=False)]
