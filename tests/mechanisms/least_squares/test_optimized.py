@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
 import dpcount as dp
 from dpcount.mechanisms.least_squares import block_search, blocks
@@ -58,6 +59,21 @@ def test_a_small_block_stacks_levels(privacy):
     assert [level.arity for level in m.levels] == [27, 26]
     assert np.allclose(left, np.tri(700) @ np.linalg.solve(right.T @ right, right.T))
     assert m.sensitivity == pytest.approx(np.linalg.norm(right, m.norm, axis=0).max())
+
+
+@given(count=st.integers(2, 9), size=st.integers(1, 60), seed=st.integers(0, 1000))
+def test_spreading_is_a_product_with_hats_and_bumps(count, size, seed):
+    rng = np.random.default_rng(seed)
+    further = rng.random((4, count)) * (rng.random((4, count)) < 0.5) / 20
+    own, bump = rng.random(count) / 4, rng.normal([1, 0, 0, 0, 0], 0.1)
+    places = (np.arange(size) + 0.5) * count / size - 0.5
+    hats = np.array([np.interp(places, np.arange(count), unit) for unit in np.eye(count)])
+    bumps = bump[0] * hats + sum(bump[i] * np.sin(i * np.pi * hats) for i in range(1, 5))
+    literal = np.vstack([own[:, None] * np.maximum(bumps, 0), further @ hats])
+    rows = sparse.csc_array(np.vstack([np.diag(own), further]))
+    level = blocks._spread(rows, np.arange(count + 4) < count, size, bump)
+    assert np.allclose(level.rows.toarray(), literal, rtol=0, atol=1e-13)
+    assert np.allclose(level.own, 1 - literal.sum(axis=0), rtol=0, atol=1e-13)
 
 
 def test_a_refined_block_has_the_errors_of_dense_algebra():
