@@ -15,7 +15,7 @@ from dpcount.comparison_formats import as_text
 from dpcount.estimates import Estimate
 from dpcount.mechanisms import CATALOGUE, Factorization, Mechanism, mechanism
 from dpcount.mechanisms.base import EXACT_METRICS
-from dpcount.mechanisms.function import UserFunction, name_of
+from dpcount.mechanisms.registry import Choice, by_name
 from dpcount.privacy.guarantees import Guarantee, checked
 from dpcount.progress import Progress, part_of, silent
 from dpcount.simulation import Resources, simulate
@@ -28,8 +28,6 @@ _NAMES = ("best", *CATALOGUE)
 _DEFAULT_STEPS = 2**24  # Over all trials of one mechanism: a second or so for the slowest.
 _DEFAULT_TRIALS = range(16, 1001)
 _MOST_SIMULATED_STATE = 2**26
-
-Candidate = str | UserFunction | Mechanism
 
 
 @dataclass(frozen=True)
@@ -88,7 +86,7 @@ def sweep(
     *,
     ns: Iterable[int],
     privacies: Iterable[Guarantee],
-    mechanisms: Iterable[Candidate] | None = None,
+    mechanisms: Iterable[Choice] | None = None,
     options: Mapping[str, Any] | None = None,
     trials: int | None = None,
     rank_by: str = "mean_se",
@@ -107,7 +105,9 @@ def sweep(
     lengths = [integer("n", n, most=Mechanism.max_n) for n in listed(ns)]
     sizes = [(n, _trials(n, trials, rank_by)) for n in lengths]
     points = list(product(sizes, map(checked, listed(privacies))))
-    candidates = _candidates(mechanisms)
+    candidates = by_name(_NAMES if mechanisms is None else mechanisms)
+    if not candidates:
+        raise ValueError("give at least one mechanism")
 
     # Everything is built before anything is simulated, so that bad input wastes no trials.
     comparisons = []
@@ -146,22 +146,11 @@ def _trials(n: int, asked: int | None, rank_by: str) -> int:
     return trials
 
 
-def _candidates(mechanisms: Iterable[Candidate] | None) -> dict[str, Candidate]:
-    """Each under a name of its own."""
-    named: dict[str, Candidate] = {}
-    for one in dict.fromkeys(_NAMES if mechanisms is None else listed(mechanisms)):
-        name = name_of(one)
-        named[f"{name} #{len(named) + 1}" if name in named else name] = one
-    if not named:
-        raise ValueError("give at least one mechanism")
-    return named
-
-
 def _exactly(
     n: int,
     privacy: Guarantee,
     trials: int,
-    candidates: Mapping[str, Candidate],
+    candidates: Mapping[str, Choice],
     options: Mapping[str, Any],
     progress: Progress,
 ) -> Comparison:
@@ -179,7 +168,7 @@ def _exactly(
     return Comparison(n, privacy, trials, rows, floor, left_out, dict(options))
 
 
-def _built(one: Candidate, n: int, privacy: Guarantee, options: Mapping[str, Any]) -> Mechanism:
+def _built(one: Choice, n: int, privacy: Guarantee, options: Mapping[str, Any]) -> Mechanism:
     if not isinstance(one, Mechanism):
         return mechanism(one, n=n, privacy=privacy, **(options if one in _NAMES else {}))
     if (one.n, one.privacy) != (n, privacy):

@@ -31,7 +31,7 @@ def number(
 ) -> float:
     """A finite float, strictly between `above` and `below`, and from `least` to `most`."""
     real = math.nan
-    if isinstance(value, float):  # The usual case, and ten times as quick to tell.
+    if isinstance(value, float):  # The usual case, and quicker to tell than Real.
         real = float(value)
     elif isinstance(value, Real) and not isinstance(value, bool):
         with suppress(OverflowError):

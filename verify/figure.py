@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from dpcount.arrays import Seed, generator
 from dpcount.figures import Plot, style
 from dpcount.figures.style import GREY, INK, PALE
-from dpcount.figures.subjects import Choice, Lineup, affordable_trials
+from dpcount.figures.subjects import Lineup, affordable_trials
+from dpcount.mechanisms.registry import Choice
 from dpcount.privacy import Guarantee
 from dpcount.progress import Progress, silent
 from verify.rows import Row

@@ -12,10 +12,11 @@ from dpcount.comparison import compare
 from dpcount.figures import style
 from dpcount.figures.curves import Curves
 from dpcount.figures.plot import Plot, Record
-from dpcount.figures.subjects import Choice, Lineup, affordable_trials
+from dpcount.figures.subjects import Lineup, affordable_trials
 from dpcount.mechanisms import Factorization, Mechanism
 from dpcount.mechanisms.base import EXACT_METRICS
 from dpcount.mechanisms.function import Function
+from dpcount.mechanisms.registry import Choice
 from dpcount.privacy import Guarantee
 from dpcount.privacy.guarantees import checked
 from dpcount.progress import Progress, silent

@@ -16,7 +16,7 @@ from dpcount.bounds import METRICS
 from dpcount.figures import registry
 from dpcount.figures.plot import Plot, Record
 from dpcount.figures.style import paper_style
-from dpcount.figures.subjects import Choice
+from dpcount.mechanisms.registry import Choice
 from dpcount.privacy import Guarantee
 from dpcount.privacy.guarantees import checked
 from dpcount.progress import Progress, part_of, silent

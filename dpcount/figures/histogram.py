@@ -11,8 +11,9 @@ from dpcount.arrays import Seed, generator
 from dpcount.figures import style
 from dpcount.figures.plot import Plot, Record
 from dpcount.figures.style import INK, SKY
-from dpcount.figures.subjects import Choice, affordable_trials, block_lengths, label, subject
+from dpcount.figures.subjects import affordable_trials, block_lengths, label, subject
 from dpcount.hardness import Probe, as_probe
+from dpcount.mechanisms.registry import Choice
 from dpcount.privacy import Guarantee
 from dpcount.progress import Progress, silent
 from dpcount.simulation import sweep_hard

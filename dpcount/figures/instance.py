@@ -7,8 +7,9 @@ from dpcount.arrays import Seed, generator
 from dpcount.figures import style
 from dpcount.figures.plot import Plot
 from dpcount.figures.style import BLUE, GREY, INK, PALE, VERMILION
-from dpcount.figures.subjects import Choice, block_lengths, label, subject
+from dpcount.figures.subjects import block_lengths, label, subject
 from dpcount.hardness import Draw, HardInstance, expand
+from dpcount.mechanisms.registry import Choice
 from dpcount.privacy import Guarantee
 
 _DEPTH = 2

@@ -12,8 +12,9 @@ from dpcount.estimates import positive_mean
 from dpcount.figures import style
 from dpcount.figures.plot import Plot, Record
 from dpcount.figures.style import BLUE, DASH_DOTTED, DASHED, DOTTED, GREY, INK, VERMILION
-from dpcount.figures.subjects import Choice, affordable_trials, label, subject
+from dpcount.figures.subjects import affordable_trials, label, subject
 from dpcount.hardness import Probe, as_probe
+from dpcount.mechanisms.registry import Choice
 from dpcount.privacy import Guarantee
 from dpcount.progress import Progress, silent
 from dpcount.simulation import HardSimulation, sweep_hard

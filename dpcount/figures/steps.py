@@ -12,8 +12,9 @@ from dpcount.comparison import trial_streams
 from dpcount.figures import style
 from dpcount.figures.plot import Plot, Record
 from dpcount.figures.style import GREY
-from dpcount.figures.subjects import MAX_SIMULATED_N, Choice, Lineup, affordable_trials
+from dpcount.figures.subjects import MAX_SIMULATED_N, Lineup, affordable_trials
 from dpcount.mechanisms import Factorization, Mechanism
+from dpcount.mechanisms.registry import Choice
 from dpcount.privacy import Guarantee
 from dpcount.simulation import simulate
 from dpcount.validation import integer

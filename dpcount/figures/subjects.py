@@ -7,13 +7,11 @@ from collections.abc import Iterable
 from dpcount import mechanisms
 from dpcount.arrays import Seed
 from dpcount.mechanisms import CATALOGUE, Mechanism
-from dpcount.mechanisms.function import UserFunction, name_of
+from dpcount.mechanisms.function import name_of
+from dpcount.mechanisms.registry import Choice, by_name
 from dpcount.privacy import Guarantee
 from dpcount.simulation import simulate
-from dpcount.validation import integer, listed
-
-Choice = str | UserFunction | Mechanism
-"""A name, a `function(x, rng)`, "file.py:function", or a mechanism to remake at each size."""
+from dpcount.validation import integer
 
 MAX_SIMULATED_N = 2**24
 _QUICK_TO = {"dense": 2**10, "normalized-sqrt": 2**20, "monotone": 2**20}
@@ -51,13 +49,9 @@ class Lineup:
 
     def __init__(self, choices: Iterable[Choice] | None) -> None:
         self._limits = _QUICK_TO if choices is None else {}
-        self._choices: dict[str, Choice] = {}
+        self._choices = by_name(CATALOGUE if choices is None else choices, label)
         self._left_out: dict[str, str] = {}
         self._built: set[str] = set()
-        for choice in dict.fromkeys(CATALOGUE if choices is None else listed(choices)):
-            name = label(choice)
-            twin = f" #{len(self._choices) + 1}" if name in self._choices else ""
-            self._choices[name + twin] = choice
 
     def build(self, n: int, privacy: Guarantee, *, exact: bool) -> dict[str, Mechanism]:
         """Those that serve this n. Unless their errors are `exact`, it must be one to simulate."""

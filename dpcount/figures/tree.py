@@ -10,8 +10,9 @@ from dpcount.figures import style
 from dpcount.figures.instance import inner_draw, shown_steps
 from dpcount.figures.plot import Plot
 from dpcount.figures.style import BLUE, DOTTED, GREY, INK, PALE, VERMILION
-from dpcount.figures.subjects import Choice, block_lengths, label, subject
+from dpcount.figures.subjects import block_lengths, label, subject
 from dpcount.hardness import HardInstance, Probe, as_probe
+from dpcount.mechanisms.registry import Choice
 from dpcount.privacy import Guarantee
 
 

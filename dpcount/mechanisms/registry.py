@@ -1,11 +1,16 @@
 """Mechanisms by name."""
 
+from collections.abc import Callable, Iterable
 from pkgutil import resolve_name
 from typing import Any
 
 from dpcount.mechanisms.base import Mechanism
-from dpcount.mechanisms.function import Function, UserFunction
+from dpcount.mechanisms.function import Function, UserFunction, name_of
 from dpcount.privacy import Guarantee
+from dpcount.validation import listed
+
+Choice = str | UserFunction | Mechanism
+"""A name, a `function(x, rng)`, "file.py:function", or a mechanism that is already made."""
 
 # Each entry is called as entry(n, privacy, **options), and is imported on first use.
 _REGISTRY = {
@@ -50,3 +55,14 @@ def aimed(name: str, objective: str, **arguments: Any) -> Mechanism:
     if name in _OPTIMIZERS:
         arguments["objective"] = objective
     return mechanism(name, **arguments)
+
+
+def by_name(
+    choices: Choice | Iterable[Choice], name: Callable[[Choice], str] = name_of
+) -> dict[str, Choice]:
+    """Each distinct choice under a name of its own. A second of one name gets a number."""
+    named: dict[str, Choice] = {}
+    for choice in dict.fromkeys(listed(choices)):
+        given = name(choice)
+        named[f"{given} #{len(named) + 1}" if given in named else given] = choice
+    return named
